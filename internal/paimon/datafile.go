@@ -1,0 +1,43 @@
+package paimon
+
+// DataFile is what a manifest says of one data file. Keys and statistics are serialized
+// binary rows. The JSON form is part of the checkpoint record's format.
+type DataFile struct {
+	Name        string `json:"name"`
+	Size        int64  `json:"size"`
+	RowCount    int64  `json:"rows"`
+	DeleteCount int64  `json:"deletes,omitempty"`
+	MinKey      []byte `json:"minKey"`
+	MaxKey      []byte `json:"maxKey"`
+	KeyStats    Stats  `json:"keyStats"`
+	ValueStats  Stats  `json:"valueStats"`
+	MinSequence int64  `json:"minSequence"`
+	MaxSequence int64  `json:"maxSequence"`
+	SchemaID    int64  `json:"schemaId"`
+	Level       int    `json:"level"`
+	// CreatedMillis is milliseconds since the Unix epoch.
+	CreatedMillis int64 `json:"createdMillis"`
+	// Compacted tells a compaction's output from a flush's.
+	Compacted bool `json:"compacted,omitempty"`
+}
+
+// Stats holds a minimum, a maximum and a null count for each column.
+type Stats struct {
+	Min        []byte   `json:"min"`
+	Max        []byte   `json:"max"`
+	NullCounts []*int64 `json:"nullCounts"`
+}
+
+// Bucket names one LSM tree of a table.
+type Bucket struct {
+	// Partition is the partition's serialized binary row in hex, and empty for a table without any.
+	Partition string `json:"partition,omitempty"`
+	Number    int    `json:"number"`
+}
+
+// Entry is a data file in its place.
+type Entry struct {
+	Bucket       Bucket   `json:"bucket"`
+	TotalBuckets int      `json:"totalBuckets"`
+	File         DataFile `json:"file"`
+}

@@ -1,0 +1,38 @@
+// Package status is what a pipeline tells people and programs about itself.
+package status
+
+import "github.com/cdc-sinkd/cdc-sinkd/internal/tablestate"
+
+// Report is the output of the status verb and of the status route. Its JSON is a public contract.
+type Report struct {
+	// Pipeline is the daemon's id.
+	Pipeline string `json:"pipeline"`
+	// UUID tells apart pipelines with one id. It is empty before the first run.
+	UUID string `json:"uuid"`
+	// Checkpoint is the number of the newest record, and 0 before the first run.
+	Checkpoint int64  `json:"checkpoint"`
+	Position   string `json:"position"`
+	// LagSeconds is how far the published tables are behind the source, or null if not known.
+	LagSeconds *float64 `json:"lag_seconds"`
+	// Tables is sorted by source, and never null.
+	Tables []Table `json:"tables"`
+}
+
+// Table is one mirrored table.
+type Table struct {
+	Source string           `json:"source"`
+	Sink   string           `json:"sink"`
+	State  tablestate.State `json:"state"`
+	Reason string           `json:"reason"`
+	Copies int              `json:"copies"`
+	// Copy is set while the table's rows are being read.
+	Copy *CopyProgress `json:"copy,omitempty"`
+	// RenamedColumns maps each source column whose name Paimon cannot hold to its name in the mirror.
+	RenamedColumns map[string]string `json:"renamed_columns,omitempty"`
+}
+
+// CopyProgress says how far a copy is. EstimatedRows comes from the server's statistics.
+type CopyProgress struct {
+	Rows          int64 `json:"rows"`
+	EstimatedRows int64 `json:"estimated_rows"`
+}

@@ -1,0 +1,54 @@
+// Package storage reaches the files of a warehouse.
+//
+// Invariants:
+//   - A file whose write has returned without error is durable, and so is its name.
+//   - Put and PutIfAbsent are atomic: a reader sees the whole file or none.
+//   - Temporary names start with a dot, and List leaves them out.
+//
+// A Store is safe for concurrent use.
+package storage
+
+import (
+	"context"
+	"io"
+)
+
+// Store is a tree of files. Paths are relative to its root and separated by slashes.
+// Errors name the file, and wrap fs.ErrNotExist and fs.ErrExist where those apply.
+type Store interface {
+	// Create starts a large file under a name that is never used twice.
+	Create(ctx context.Context, path string) (Writer, error)
+	Open(ctx context.Context, path string) (Reader, error)
+	// Get reads a whole file.
+	Get(ctx context.Context, path string) ([]byte, error)
+	// Put writes a whole file, replacing any of that name.
+	Put(ctx context.Context, path string, content []byte) error
+	// PutIfAbsent writes a whole file unless it exists. Of racing calls exactly one succeeds.
+	PutIfAbsent(ctx context.Context, path string, content []byte) error
+	// List returns a folder's entries in name order, and none for a folder that is absent.
+	List(ctx context.Context, folder string) ([]Entry, error)
+	// Delete removes a file. One that is absent is no error.
+	Delete(ctx context.Context, path string) error
+}
+
+// Writer is a file being written. Exactly one of Commit and Abort ends it.
+type Writer interface {
+	io.Writer
+	// Commit makes the file durable. If it fails, the file is removed.
+	Commit() error
+	// Abort removes the file.
+	Abort()
+}
+
+// Reader is an open file.
+type Reader interface {
+	io.ReaderAt
+	io.Closer
+	Size() int64
+}
+
+// Entry is a file or a folder, by its bare name.
+type Entry struct {
+	Name     string
+	IsFolder bool
+}
