@@ -1,0 +1,167 @@
+package testbed
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"syscall"
+	"testing"
+	"time"
+)
+
+const (
+	loopback      = "127.0.0.1"
+	serverTimeout = 3 * time.Minute // to start or to shut down
+)
+
+var errPortTaken = errors.New("the port is taken")
+
+// A Server is a database server of its own on loopback, with its data in a temporary folder.
+// Starting and stopping it is not safe for concurrent use; talking to it is.
+type Server struct {
+	Flavor Flavor
+	Host   string
+	Port   int
+
+	programs string // the recipe's folder
+	dir      string
+	flags    []string
+	process  *Process
+}
+
+// Start returns a running server that is removed when the test ends.
+// Extra flags override the defaults, as in "--gtid-mode=OFF" or "--skip-log-bin".
+func Start(t testing.TB, flavor Flavor, extraServerFlags ...string) *Server {
+	t.Helper()
+	s, err := Launch(flavor, extraServerFlags...)
+	Must(t, err)
+	t.Cleanup(func() {
+		if err := s.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return s
+}
+
+// Launch is Start for programs. The caller closes the server.
+func Launch(flavor Flavor, extraServerFlags ...string) (*Server, error) {
+	programs, err := Fetch(string(flavor))
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp("", "cdc-sinkd-"+string(flavor)+"-")
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{
+		Flavor: flavor, Host: loopback,
+		programs: programs, dir: dir, flags: append(flavor.flags(), extraServerFlags...),
+	}
+	if err := s.firstBoot(); err != nil {
+		return nil, errors.Join(fmt.Errorf("start %s: %w", flavor, err), s.Close())
+	}
+	return s, nil
+}
+
+// Addr returns host:port.
+func (s *Server) Addr() string { return net.JoinHostPort(s.Host, strconv.Itoa(s.Port)) }
+
+// Stop shuts the server down cleanly and keeps its data.
+func (s *Server) Stop(t testing.TB) {
+	t.Helper()
+	_, err := s.process.Stop(syscall.SIGTERM, serverTimeout)
+	Must(t, err)
+}
+
+// Restart stops the server, if it runs, and starts it on the same data and port.
+// Extra flags override the earlier ones from then on.
+func (s *Server) Restart(t testing.TB, extraServerFlags ...string) {
+	t.Helper()
+	s.Stop(t)
+	s.flags = append(s.flags, extraServerFlags...)
+	Must(t, s.boot())
+}
+
+// Close kills the server and deletes its data.
+func (s *Server) Close() error {
+	if s.process != nil {
+		s.process.Kill()
+	}
+	return os.RemoveAll(s.dir)
+}
+
+func (s *Server) firstBoot() error {
+	if err := os.CopyFS(filepath.Join(s.dir, "data"), os.DirFS(filepath.Join(s.programs, "data"))); err != nil {
+		return err
+	}
+	script := filepath.Join(s.dir, "accounts.sql")
+	if err := os.WriteFile(script, []byte(accounts()), 0o600); err != nil {
+		return err
+	}
+	var err error
+	for range 5 { // another process can take a free port before the server does
+		if s.Port, err = FreePort(); err != nil {
+			return err
+		}
+		if err = s.boot("--init-file=" + script); !errors.Is(err, errPortTaken) {
+			break
+		}
+	}
+	return err
+}
+
+func (s *Server) boot(onceFlags ...string) error {
+	log, err := os.Create(filepath.Join(s.dir, "server.log"))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	flags := slices.Concat([]string{
+		"--datadir=" + filepath.Join(s.dir, "data"), "--tmpdir=" + s.dir, "--socket=server.sock",
+		"--pid-file=server.pid", "--bind-address=" + s.Host, "--port=" + strconv.Itoa(s.Port),
+	}, s.flags, onceFlags)
+	if os.Geteuid() == 0 {
+		flags = append(flags, "--user=root")
+	}
+	cmd := exec.Command(filepath.Join(s.programs, "bin", "server"), flags...)
+	cmd.Stdout, cmd.Stderr = log, log
+	if s.process, err = StartProcess(cmd); err != nil {
+		return err
+	}
+	return s.awaitReady(log.Name())
+}
+
+// awaitReady reads the log instead of trying the port, where a stranger could answer.
+func (s *Server) awaitReady(logFile string) error {
+	deadline := time.Now().Add(serverTimeout)
+	for {
+		running := s.process.Running()
+		log, err := os.ReadFile(logFile)
+		switch {
+		case err != nil:
+			return err
+		case running && bytes.Contains(log, []byte("ready for connections")):
+			return nil
+		case !running && bytes.Contains(log, []byte("Address already in use")):
+			return errPortTaken
+		case !running || time.Now().After(deadline):
+			return fmt.Errorf("the server did not get ready:\n%s", lastLines(string(log)))
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+}
+
+// FreePort returns a loopback port on which nothing listens.
+func FreePort() (int, error) {
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.ParseIP(loopback)})
+	if err != nil {
+		return 0, err
+	}
+	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
+}

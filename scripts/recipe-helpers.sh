@@ -1,0 +1,48 @@
+# shellcheck shell=bash
+# Functions for recipes. A recipe runs inside the empty folder that it fills.
+
+# need PROGRAM ADVICE stops the recipe unless PROGRAM is on PATH.
+need() {
+  command -v "$1" >/dev/null || {
+    echo "$1 is not on PATH: $2"
+    exit 1
+  }
+}
+
+# launcher NAME COMMAND... writes bin/NAME, which runs COMMAND with the unpacked libraries, if any.
+launcher() {
+  local file=bin/$1 libraries
+  shift
+  {
+    echo '#!/usr/bin/env bash'
+    if [[ -d debian ]]; then
+      libraries=$(printf '%s:' "$PWD"/debian/{usr/,}lib/*-linux-*)
+      printf 'export LD_LIBRARY_PATH=%q\n' "${libraries%:}"
+    fi
+    echo "exec $(printf '%q ' "$@")\"\$@\""
+  } >"$file"
+  chmod +x "$file"
+}
+
+# unpack_debian PACKAGE... unpacks packages, and the dependencies this machine lacks, into debian/.
+# apt gets folders of its own, so nothing is installed and root is not needed.
+unpack_debian() {
+  need apt-get "install $* yourself"
+  mkdir -p apt/lists/partial apt/cache/archives/partial
+  local apt=(apt-get -qq -o "Dir::State::Lists=$PWD/apt/lists" -o "Dir::Cache=$PWD/apt/cache"
+    -o Debug::NoLocking=true -o "APT::Sandbox::User=$(id -un)" -o Acquire::Retries=3)
+  local missing deb
+  "${apt[@]}" update
+  missing=$("${apt[@]}" --simulate --no-install-recommends install "$@" | awk '$1 == "Inst" { print $2 }')
+  # shellcheck disable=SC2086 # one package per word
+  (cd apt && "${apt[@]}" download "$@" $missing)
+  for deb in apt/*.deb; do dpkg -x "$deb" debian; done
+  rm -rf apt
+}
+
+# python_environment REQUIREMENT... makes venv/ and installs into it.
+python_environment() {
+  need python3 "install Python 3.10 or later"
+  python3 -m venv venv
+  venv/bin/pip install --quiet --disable-pip-version-check --no-compile "$@"
+}
