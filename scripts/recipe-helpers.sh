@@ -42,7 +42,7 @@ unpack_debian() {
 
 # python_environment REQUIREMENT... makes venv/ and installs into it.
 python_environment() {
-  need python3 "install Python 3.10 or later"
+  need python3 "install Python 3.11 or later"
   python3 -m venv venv
   venv/bin/pip install --quiet --disable-pip-version-check --no-compile "$@"
 }

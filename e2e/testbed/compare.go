@@ -1,0 +1,78 @@
+package testbed
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+const (
+	reportedKeys      = 5
+	reportedCellBytes = 120
+)
+
+// Compare returns nil if two tables have the same schema and rows,
+// and otherwise an error that names the first keys and columns that differ.
+func Compare(got, want Table) error {
+	if !slices.Equal(got.Columns, want.Columns) {
+		return fmt.Errorf("columns are\n\t%q, want\n\t%q", got.Columns, want.Columns)
+	}
+	if !slices.Equal(got.Key, want.Key) {
+		return fmt.Errorf("the key is %q, want %q", got.Key, want.Key)
+	}
+	if sameRows(got.Rows, want.Rows) {
+		return nil
+	}
+
+	gotByKey, wantByKey := got.byKey(), want.byKey()
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(gotByKey)), maps.Keys(wantByKey))
+	slices.Sort(keys)
+	keys = slices.DeleteFunc(slices.Compact(keys), func(key Row) bool { return sameRows(gotByKey[key], wantByKey[key]) })
+	var report strings.Builder
+	for _, key := range keys[:min(len(keys), reportedKeys)] {
+		fmt.Fprintf(&report, "\n\tkey %q: %s", key.Cells(), describe(want.Columns, gotByKey[key], wantByKey[key]))
+	}
+	return fmt.Errorf("%d keys differ (%d rows, want %d):%s", len(keys), len(got.Rows), len(want.Rows), &report)
+}
+
+func sameRows(a, b []Row) bool {
+	return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+}
+
+func (t Table) byKey() map[Row][]Row {
+	rows := make(map[Row][]Row, len(t.Rows))
+	for _, row := range t.Rows {
+		key := NewRow(t.KeyOf(row)...)
+		rows[key] = append(rows[key], row)
+	}
+	return rows
+}
+
+// describe says how the rows of one key differ.
+func describe(columns []Column, got, want []Row) string {
+	switch {
+	case len(got) == 0:
+		return "missing"
+	case len(want) == 0:
+		return "should not be there"
+	case len(got) != len(want):
+		return fmt.Sprintf("%d rows, want %d", len(got), len(want))
+	}
+	var faults []string
+	gotCells, wantCells := got[0].Cells(), want[0].Cells()
+	for i, column := range columns {
+		if gotCells[i] != wantCells[i] {
+			faults = append(faults, fmt.Sprintf("%s (%s) is %s, want %s",
+				column.Name, column.Type, abridge(gotCells[i]), abridge(wantCells[i])))
+		}
+	}
+	return strings.Join(faults, "; ")
+}
+
+func abridge(cell string) string {
+	if len(cell) <= reportedCellBytes {
+		return fmt.Sprintf("%#q", cell)
+	}
+	return fmt.Sprintf("%#q... (%d bytes)", cell[:reportedCellBytes], len(cell))
+}

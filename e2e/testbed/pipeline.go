@@ -1,0 +1,118 @@
+package testbed
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Settings are the keys of a pipeline file, each written "section/key". Values are YAML.
+type Settings map[string]string
+
+// A Pipeline is a pipeline file in a folder of its own, and the binary that runs it.
+type Pipeline struct {
+	Binary    string
+	Dir       string
+	File      string
+	Warehouse string
+	StateDir  string
+	Env       []string // added to the binary's environment
+
+	settings Settings
+}
+
+// NewPipeline writes a pipeline file in dir that mirrors the database shop and serves no HTTP,
+// unless the overrides say otherwise.
+func NewPipeline(binary, dir string, server *Server, overrides Settings) (*Pipeline, error) {
+	binary, err := filepath.Abs(binary)
+	if err != nil {
+		return nil, err
+	}
+	p := &Pipeline{
+		Binary: binary, Dir: dir, File: filepath.Join(dir, "pipeline.yaml"),
+		Warehouse: filepath.Join(dir, "warehouse"), StateDir: filepath.Join(dir, "state"),
+	}
+	p.settings = Settings{
+		"source/type":                       "mysql",
+		"source/hostname":                   server.Host,
+		"source/port":                       strconv.Itoa(server.Port),
+		"source/username":                   User,
+		"source/password":                   Password,
+		"source/tables":                     `shop.\.*`,
+		"sink/type":                         "paimon",
+		"sink/catalog.properties.warehouse": p.Warehouse,
+		"pipeline/name":                     "shop",
+		"pipeline/schema.change.behavior":   "evolve",
+		"daemon/state.dir":                  p.StateDir,
+		"daemon/http.listen":                `"off"`,
+	}
+	return p, p.Configure(overrides)
+}
+
+// Configure changes keys and writes the file again.
+func (p *Pipeline) Configure(overrides Settings) error {
+	maps.Copy(p.settings, overrides)
+	var yaml strings.Builder
+	var current string
+	for _, path := range slices.Sorted(maps.Keys(p.settings)) {
+		section, key, _ := strings.Cut(path, "/")
+		if section != current {
+			fmt.Fprintf(&yaml, "%s:\n", section)
+			current = section
+		}
+		fmt.Fprintf(&yaml, "  %s: %s\n", key, p.settings[path])
+	}
+	return os.WriteFile(p.File, []byte(yaml.String()), 0o600)
+}
+
+// Status is the documented part of `cdc-sinkd status --json`.
+type Status struct {
+	Checkpoint int64         `json:"checkpoint"`
+	Position   string        `json:"position"`
+	Tables     []TableStatus `json:"tables"`
+}
+
+// TableStatus is one table of a Status.
+type TableStatus struct {
+	Source string `json:"source"`
+	Sink   string `json:"sink"`
+	State  string `json:"state"`
+	Reason string `json:"reason"`
+	Copies int    `json:"copies"`
+}
+
+// Table returns the entry of a source table, named database.table. One not listed has no state.
+func (s Status) Table(source string) TableStatus {
+	for _, table := range s.Tables {
+		if table.Source == source {
+			return table
+		}
+	}
+	return TableStatus{Source: source}
+}
+
+// Streaming reports whether there are tables and all are streaming.
+func (s Status) Streaming() bool {
+	return len(s.Tables) > 0 && !slices.ContainsFunc(s.Tables, func(t TableStatus) bool { return t.State != "streaming" })
+}
+
+// Status asks the binary for the pipeline's status. A parked table is no error.
+func (p *Pipeline) Status() (Status, error) {
+	result, err := p.Run("status", p.File, "--json")
+	if err != nil {
+		return Status{}, err
+	}
+	if result.ExitCode != ExitDone && result.ExitCode != ExitTableFault {
+		return Status{}, fmt.Errorf("%s", result)
+	}
+	var status Status
+	if err := json.Unmarshal(result.Stdout, &status); err != nil {
+		return Status{}, fmt.Errorf("%w: %s", err, result)
+	}
+	return status, nil
+}

@@ -1,0 +1,163 @@
+package testbed
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+)
+
+const readTimeout = 5 * time.Minute
+
+// A Reader reads Paimon tables with one of Paimon's own libraries. It is safe for concurrent use.
+//
+// Those start slowly, so each is one process that ends with this one. A request is a line of JSON.
+// The answer is lines that begin with a tag: S and the schema as JSON, R and a Row for each row,
+// and last E and a JSON string, which is empty or says what failed.
+type Reader struct {
+	name string
+
+	mu       sync.Mutex
+	process  *Process
+	requests *json.Encoder
+	answers  *bufio.Reader
+	stderr   bytes.Buffer // to be read only once the process has ended
+}
+
+// A JavaReader can also push a predicate down.
+type JavaReader struct{ *Reader }
+
+type request struct {
+	Warehouse  string   `json:"warehouse"`
+	Database   string   `json:"database"`
+	Table      string   `json:"table"`
+	Snapshot   int64    `json:"snapshot,omitempty"`
+	Key        []string `json:"key,omitempty"`
+	SchemaOnly bool     `json:"schemaOnly,omitempty"`
+}
+
+var (
+	javaReader = sync.OnceValues(func() (*Reader, error) {
+		return startReader("paimon-java", "java", "PaimonReader.java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx2g")
+	})
+	pythonReader = sync.OnceValues(func() (*Reader, error) {
+		return startReader("pypaimon", "python", "pypaimon_reader.py")
+	})
+)
+
+// Java returns the reader built on Paimon's Java library.
+func Java(t testing.TB) JavaReader {
+	t.Helper()
+	r, err := javaReader()
+	Must(t, err)
+	return JavaReader{r}
+}
+
+// Python returns the reader built on pypaimon.
+func Python(t testing.TB) *Reader {
+	t.Helper()
+	r, err := pythonReader()
+	Must(t, err)
+	return r
+}
+
+// Read returns the latest snapshot of a table.
+func (r *Reader) Read(t testing.TB, warehouse, database, table string) Table {
+	t.Helper()
+	return r.mustAsk(t, request{Warehouse: warehouse, Database: database, Table: table})
+}
+
+// ReadSnapshot returns a table as of a snapshot.
+func (r *Reader) ReadSnapshot(t testing.TB, warehouse, database, table string, snapshot int64) Table {
+	t.Helper()
+	return r.mustAsk(t, request{Warehouse: warehouse, Database: database, Table: table, Snapshot: snapshot})
+}
+
+// Schema returns the latest schema of a table.
+func (r *Reader) Schema(t testing.TB, warehouse, database, table string) Schema {
+	t.Helper()
+	return r.mustAsk(t, request{Warehouse: warehouse, Database: database, Table: table, SchemaOnly: true}).Schema
+}
+
+// Lookup returns the rows whose key has the given cells. Paimon prunes buckets, files and pages by
+// the predicate, so unlike a full read this misses a row that has a wrong bucket or statistic.
+func (r JavaReader) Lookup(t testing.TB, warehouse, database, table string, key ...string) []Row {
+	t.Helper()
+	return r.mustAsk(t, request{Warehouse: warehouse, Database: database, Table: table, Key: key}).Rows
+}
+
+func startReader(recipe, interpreter, source string, flags ...string) (*Reader, error) {
+	programs, err := Fetch(recipe)
+	if err != nil {
+		return nil, err
+	}
+	root, err := moduleRoot()
+	if err != nil {
+		return nil, err
+	}
+	r := &Reader{name: recipe}
+	cmd := exec.Command(filepath.Join(programs, "bin", interpreter),
+		append(flags, filepath.Join(root, "e2e", "testbed", "readers", source))...)
+	cmd.Stderr = &r.stderr
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	stdout, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	r.requests, r.answers = json.NewEncoder(stdin), bufio.NewReaderSize(stdout, 1<<16)
+	r.process, err = StartProcess(cmd)
+	return r, err
+}
+
+func (r *Reader) mustAsk(t testing.TB, req request) Table {
+	t.Helper()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	watchdog := time.AfterFunc(readTimeout, r.process.Kill)
+	defer watchdog.Stop()
+
+	table, failure, err := r.exchange(req)
+	if err != nil {
+		r.process.Kill()
+		t.Fatalf("%s died or hung on %+v: %v\n%s", r.name, req, err, lastLines(r.stderr.String()))
+	}
+	if failure != "" {
+		t.Fatalf("%s cannot read %+v:\n%s", r.name, req, failure)
+	}
+	return table
+}
+
+// exchange returns the library's complaint as failure, and a broken conversation as err.
+func (r *Reader) exchange(req request) (table Table, failure string, err error) {
+	if err := r.requests.Encode(req); err != nil {
+		return Table{}, "", err
+	}
+	for {
+		line, err := r.answers.ReadString('\n')
+		if err != nil {
+			return Table{}, "", err
+		}
+		switch tag, body := line[0], line[min(1, len(line)-1):len(line)-1]; tag {
+		case 'S':
+			err = json.Unmarshal([]byte(body), &table.Schema)
+		case 'R':
+			table.Rows = append(table.Rows, Row(body))
+		case 'E':
+			err = json.Unmarshal([]byte(body), &failure)
+			return table, failure, err
+		default:
+			err = fmt.Errorf("unexpected line %q", line)
+		}
+		if err != nil {
+			return Table{}, "", err
+		}
+	}
+}

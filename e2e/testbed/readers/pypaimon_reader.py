@@ -1,0 +1,85 @@
+"""Reads tables with pypaimon. reader.go has the protocol, table.go the form of a row."""
+
+import json
+import struct
+import sys
+import traceback
+from collections.abc import Callable
+from typing import Any, BinaryIO, NotRequired, TypedDict
+
+import pyarrow as pa
+from pypaimon import CatalogFactory
+from pypaimon.common.identifier import Identifier
+
+
+class Request(TypedDict):
+    warehouse: str
+    database: str
+    table: str
+    snapshot: NotRequired[int]
+    schemaOnly: NotRequired[bool]
+
+
+def escape(text: str) -> str:
+    return text.replace("\\", "\\\\").replace("\t", "\\t").replace("\n", "\\n")
+
+
+# By the first word of a Paimon type. The values are what Arrow gives for it.
+FORMATS: dict[str, Callable[[Any], str]] = {
+    "BOOLEAN": lambda value: "true" if value else "false",
+    "TINYINT": str,
+    "SMALLINT": str,
+    "INT": str,
+    "BIGINT": str,
+    "FLOAT": lambda value: struct.pack(">f", value).hex(),
+    "DOUBLE": lambda value: struct.pack(">d", value).hex(),
+    "DECIMAL": lambda value: format(value, "f"),
+    "DATE": lambda value: value.isoformat(),
+    "TIMESTAMP": lambda value: value.isoformat(timespec="microseconds"),
+    "BYTES": bytes.hex,
+    "STRING": escape,
+}
+
+
+def format_column(paimon_type: str, column: pa.Array) -> list[str]:
+    if pa.types.is_timestamp(column.type):
+        column = column.cast(pa.timestamp("us"))  # drops the zone and keeps the instant
+    render = FORMATS[paimon_type.replace("(", " ").split()[0]]
+    return ["\\N" if value is None else render(value) for value in column.to_pylist()]
+
+
+def send(out: BinaryIO, tag: str, body: str) -> None:
+    out.write(f"{tag}{body}\n".encode())
+
+
+def answer(request: Request, out: BinaryIO) -> None:
+    catalog = CatalogFactory.create({"warehouse": request["warehouse"]})
+    table = catalog.get_table(Identifier.create(request["database"], request["table"]))
+    if "snapshot" in request:
+        table = table.copy({"scan.snapshot-id": str(request["snapshot"])})
+    fields = [{"name": f.name, "type": str(f.type), "description": f.description} for f in table.fields]
+    send(out, "S", json.dumps({"fields": fields, "primaryKeys": table.primary_keys}))
+    if request.get("schemaOnly"):
+        return
+    read = table.new_read_builder()
+    for batch in read.new_read().to_arrow(read.new_scan().plan().splits()).to_batches():
+        columns = [format_column(f["type"], batch.column(f["name"])) for f in fields]
+        for cells in zip(*columns, strict=True):
+            send(out, "R", "\t".join(cells))
+
+
+def main() -> None:
+    with open(sys.stdout.fileno(), "wb", closefd=False) as out:
+        sys.stdout = sys.stderr  # a library's chatter must not reach the protocol
+        for line in sys.stdin.buffer:
+            failure = ""
+            try:
+                answer(json.loads(line), out)
+            except Exception:  # the test that asked reports it
+                failure = traceback.format_exc()
+            send(out, "E", json.dumps(failure))
+            out.flush()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,118 @@
+package testbed
+
+import (
+	"bytes"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+var paimonType = regexp.MustCompile(`^([A-Z]+)(?:\((\d+))?`)
+
+// Scan returns a table as `cdc-sinkd scan --format jsonl` prints it.
+// A value that is not in the documented form is an error, even if it could be understood.
+func (p *Pipeline) Scan(database, table string) (Table, error) {
+	out, err := p.Output("scan", p.Warehouse, database+"."+table, "--format", "jsonl")
+	if err != nil {
+		return Table{}, err
+	}
+	schema, err := latestSchema(TableDir(p.Warehouse, database, table))
+	if err != nil {
+		return Table{}, err
+	}
+	return parseJSONLines(schema, out)
+}
+
+func parseJSONLines(schema Schema, out []byte) (Table, error) {
+	parsers := make([]cellParser, len(schema.Columns))
+	for i, column := range schema.Columns {
+		parsers[i] = parserFor(column.Type)
+	}
+	table := Table{Schema: schema}
+	cells, object := make([]string, len(parsers)), map[string]json.RawMessage{}
+	for line := range bytes.Lines(out) {
+		clear(object)
+		if err := json.Unmarshal(line, &object); err != nil || len(object) != len(cells) {
+			return Table{}, fmt.Errorf("scan printed %s, want a JSON object of %d columns", abridge(string(line)), len(cells))
+		}
+		if len(table.Rows) == 0 && !inColumnOrder(schema, line) {
+			return Table{}, fmt.Errorf("scan printed %s, want the columns in the table's order", abridge(string(line)))
+		}
+		for i, column := range schema.Columns {
+			cell, err := Null, error(nil)
+			if value := object[column.Name]; string(value) != "null" {
+				cell, err = parsers[i](value)
+			}
+			if err != nil {
+				return Table{}, fmt.Errorf("scan printed %s for %s (%s): %w", abridge(string(object[column.Name])), column.Name, column.Type, err)
+			}
+			cells[i] = cell
+		}
+		table.Rows = append(table.Rows, NewRow(cells...))
+	}
+	return table, nil
+}
+
+func inColumnOrder(schema Schema, line []byte) bool {
+	decoder := json.NewDecoder(bytes.NewReader(line))
+	if _, err := decoder.Token(); err != nil {
+		return false
+	}
+	for _, column := range schema.Columns {
+		if name, err := decoder.Token(); err != nil || name != column.Name || decoder.Decode(new(json.RawMessage)) != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// A cellParser turns a JSON value that is not null into a canonical cell.
+type cellParser func(value json.RawMessage) (string, error)
+
+func parserFor(declared string) cellParser {
+	parts := paimonType.FindStringSubmatch(declared)
+	switch parts[1] {
+	case "FLOAT":
+		return decodeThen(floatCell)
+	case "DOUBLE":
+		return decodeThen(doubleCell)
+	case "BOOLEAN":
+		return decodeThen(strconv.FormatBool)
+	case "BYTES":
+		return decodeThen(hex.EncodeToString)
+	case "STRING", "DECIMAL", "DATE":
+		return decodeThen(stringCell)
+	case "TIMESTAMP":
+		digits, _ := strconv.Atoi(parts[2]) // the pattern matched digits
+		return timestampParser(digits, strings.Contains(declared, "TIME ZONE"))
+	default:
+		return decodeThen(func(n int64) string { return strconv.FormatInt(n, 10) })
+	}
+}
+
+func decodeThen[T any](cell func(T) string) cellParser {
+	return func(value json.RawMessage) (string, error) {
+		var decoded T
+		err := json.Unmarshal(value, &decoded)
+		return cell(decoded), err
+	}
+}
+
+func timestampParser(digits int, zoned bool) cellParser {
+	layout := strings.TrimSuffix("2006-01-02T15:04:05."+strings.Repeat("0", digits), ".")
+	if zoned {
+		layout += "Z"
+	}
+	layout = `"` + layout + `"`
+	return func(value json.RawMessage) (string, error) {
+		at, err := time.Parse(layout, string(value))
+		if err != nil || at.Format(layout) != string(value) {
+			return "", fmt.Errorf("want the form %s", layout)
+		}
+		return at.Format(timestampLayout), nil
+	}
+}

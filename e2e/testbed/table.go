@@ -1,0 +1,65 @@
+package testbed
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+)
+
+// A Column is a field of a Paimon schema, with its type as Paimon spells it: "INT NOT NULL".
+type Column struct {
+	Name    string `json:"name"`
+	Type    string `json:"type"`
+	Comment string `json:"description"`
+}
+
+// A Schema is the part of a Paimon schema that follows from the source table.
+type Schema struct {
+	Columns []Column `json:"fields"`
+	Key     []string `json:"primaryKeys"`
+}
+
+// A Table is what a reader saw, or should see. Rows are in no particular order.
+type Table struct {
+	Schema
+	Rows []Row
+}
+
+// A Row is its cells joined by tabs. Every reader writes a value the same lossless way:
+//
+//	NULL           \N
+//	BOOLEAN        true, false
+//	integers       -12
+//	DECIMAL        -0.50, with the column's scale
+//	FLOAT, DOUBLE  the IEEE 754 bits as 8 or 16 hex digits
+//	DATE           2006-01-02
+//	TIMESTAMP      2006-01-02T15:04:05.000000 at any precision, in UTC if it has a zone
+//	BYTES          lower-case hex
+//	STRING         UTF-8, with \\, \t and \n escaped
+type Row string
+
+// Null is the cell of a NULL.
+const Null = `\N`
+
+const timestampLayout = "2006-01-02T15:04:05.000000"
+
+var stringCell = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`).Replace
+
+func floatCell(f float32) string  { return fmt.Sprintf("%08x", math.Float32bits(f)) }
+func doubleCell(f float64) string { return fmt.Sprintf("%016x", math.Float64bits(f)) }
+
+// NewRow joins cells that are already in canonical form.
+func NewRow(cells ...string) Row { return Row(strings.Join(cells, "\t")) }
+
+// Cells returns the row's values in column order.
+func (r Row) Cells() []string { return strings.Split(string(r), "\t") }
+
+// KeyOf returns the cells of a row's key, in key order.
+func (s Schema) KeyOf(row Row) []string {
+	cells, key := row.Cells(), make([]string, len(s.Key))
+	for i, name := range s.Key {
+		key[i] = cells[slices.IndexFunc(s.Columns, func(c Column) bool { return c.Name == name })]
+	}
+	return key
+}
