@@ -24,6 +24,7 @@ const commandTimeout = 3 * time.Minute
 type Command struct {
 	*Process
 	stdout, stderr bytes.Buffer // to be read only once the process has ended
+	peakRSS        func() int64
 }
 
 // A Result is how a verb ended.
@@ -32,6 +33,7 @@ type Result struct {
 	ExitCode       int // -1 if a signal ended it
 	Stdout, Stderr []byte
 	CPU            time.Duration
+	PeakRSS        int64 // bytes; 0 where it cannot be measured
 }
 
 // String is for failure messages.
@@ -46,8 +48,11 @@ func (p *Pipeline) Start(args ...string) (*Command, error) {
 	cmd := exec.Command(p.Binary, args...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = p.Dir, append(os.Environ(), p.Env...), &c.stdout, &c.stderr
 	var err error
-	c.Process, err = StartProcess(cmd)
-	return c, err
+	if c.Process, err = StartProcess(cmd); err != nil {
+		return nil, err
+	}
+	c.peakRSS = c.watchRSS()
+	return c, nil
 }
 
 // Run runs the binary to its end. It is an error if that does not come, but no exit code is.
@@ -79,7 +84,7 @@ func (c *Command) Result() (Result, error) {
 	state, err := c.Wait(commandTimeout)
 	result := Result{
 		Args: c.cmd.Args[1:], ExitCode: state.ExitCode(), Stdout: c.stdout.Bytes(), Stderr: c.stderr.Bytes(),
-		CPU: state.UserTime() + state.SystemTime(),
+		CPU: state.UserTime() + state.SystemTime(), PeakRSS: c.peakRSS(),
 	}
 	if err != nil {
 		return result, fmt.Errorf("%w: %s", err, result)

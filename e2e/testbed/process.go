@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"sync"
 	"time"
 )
 
@@ -14,6 +15,9 @@ type Process struct {
 	cmd    *exec.Cmd
 	exited chan struct{}
 }
+
+// running is the set of every *Process that has not ended.
+var running sync.Map
 
 // StartProcess starts cmd.
 func StartProcess(cmd *exec.Cmd) (*Process, error) {
@@ -27,7 +31,9 @@ func StartProcess(cmd *exec.Cmd) (*Process, error) {
 		err := cmd.Start()
 		started <- err
 		if err == nil {
+			running.Store(p, nil)
 			_ = cmd.Wait() // the outcome is in cmd.ProcessState
+			running.Delete(p)
 			close(p.exited)
 		}
 	}()
@@ -73,4 +79,10 @@ func (p *Process) Stop(signal os.Signal, timeout time.Duration) (*os.ProcessStat
 func (p *Process) Kill() {
 	_ = p.cmd.Process.Kill() // fails only if it has ended
 	<-p.exited
+}
+
+func killAll() {
+	for p := range running.Range {
+		p.(*Process).Kill()
+	}
 }

@@ -27,6 +27,22 @@ func (p *Pipeline) Scan(database, table string) (Table, error) {
 	return parseJSONLines(schema, out)
 }
 
+// Verify compares a table's mirror, as Scan reads it, with the source, and returns its row count.
+func (p *Pipeline) Verify(source *Server, database, table string) (int, error) {
+	want, err := source.ReadExpected(database, table)
+	if err != nil {
+		return 0, err
+	}
+	got, err := p.Scan(database, table)
+	if err != nil {
+		return 0, err
+	}
+	if err := Compare(got, want); err != nil {
+		return 0, fmt.Errorf("the mirror of %s.%s is not its source: %w", database, table, err)
+	}
+	return len(want.Rows), nil
+}
+
 func parseJSONLines(schema Schema, out []byte) (Table, error) {
 	parsers := make([]cellParser, len(schema.Columns))
 	for i, column := range schema.Columns {

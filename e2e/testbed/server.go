@@ -141,16 +141,16 @@ func (s *Server) boot(onceFlags ...string) error {
 func (s *Server) awaitReady(logFile string) error {
 	deadline := time.Now().Add(serverTimeout)
 	for {
-		running := s.process.Running()
+		alive := s.process.Running()
 		log, err := os.ReadFile(logFile)
 		switch {
 		case err != nil:
 			return err
-		case running && bytes.Contains(log, []byte("ready for connections")):
+		case alive && bytes.Contains(log, []byte("ready for connections")):
 			return nil
-		case !running && bytes.Contains(log, []byte("Address already in use")):
+		case !alive && bytes.Contains(log, []byte("Address already in use")):
 			return errPortTaken
-		case !running || time.Now().After(deadline):
+		case !alive || time.Now().After(deadline):
 			return fmt.Errorf("the server did not get ready:\n%s", lastLines(string(log)))
 		}
 		time.Sleep(20 * time.Millisecond)

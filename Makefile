@@ -1,0 +1,28 @@
+.PHONY: build test lint demo bench clean
+
+SHELL_SCRIPTS := .ci/run scripts/fetch $(wildcard scripts/*.sh scripts/recipes/*.sh)
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/cdc-sinkd ./cmd/cdc-sinkd
+
+# -count=1: Go's test cache cannot see that e2e/ depends on the binary that it builds.
+test:
+	go test -count=1 -timeout 30m ./...
+
+lint:
+	"$$(scripts/fetch golangci-lint)/bin/golangci-lint" run ./...
+	go vet ./...
+	"$$(scripts/fetch script-linters)/bin/ruff" check .
+	"$$(scripts/fetch script-linters)/bin/ruff" format --check .
+	"$$(scripts/fetch script-linters)/bin/mypy" .
+	"$$(scripts/fetch script-linters)/bin/shellcheck" $(SHELL_SCRIPTS)
+
+demo: build
+	@go run ./e2e/demo
+
+# For example: make bench BENCH_FLAGS='-flavor mariadb -rows 100000'
+bench: build
+	@go run ./e2e/bench $(BENCH_FLAGS)
+
+clean:
+	rm -rf bin

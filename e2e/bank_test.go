@@ -1,0 +1,76 @@
+package e2e_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"time"
+
+	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
+)
+
+const openingBalance = 1000
+
+// A bank is a workload in which every transaction keeps the sum of the balances and raises the
+// sum of the transfer counters, so a snapshot shows whether it is whole and whether it is in order.
+type bank struct{ accounts int }
+
+func (b bank) schema() string {
+	return fmt.Sprintf(`
+		CREATE TABLE accounts (id INT PRIMARY KEY, number INT NOT NULL, balance BIGINT, transfers BIGINT, KEY (number));
+		CREATE TABLE ledger (id BIGINT AUTO_INCREMENT PRIMARY KEY, payer INT, payee INT, amount INT);
+		INSERT INTO accounts SELECT i, i, %d, 0 FROM %s;`, openingBalance, testbed.Series(b.accounts))
+}
+
+// transfer sometimes gives an account a far-away key, which moves it between chunks and buckets.
+func (b bank) transfer(random *rand.Rand) []string {
+	payer, payee, amount := 1+random.IntN(b.accounts), 1+random.IntN(b.accounts), 1+random.IntN(100)
+	statements := []string{
+		fmt.Sprintf("UPDATE shop.accounts SET balance = balance - %d, transfers = transfers + 1 WHERE number = %d", amount, payer),
+		fmt.Sprintf("INSERT INTO shop.ledger (payer, payee, amount) VALUES (%d, %d, %d)", payer, payee, amount),
+		fmt.Sprintf("UPDATE shop.accounts SET balance = balance + %d WHERE number = %d", amount, payee),
+	}
+	switch random.IntN(10) {
+	case 0:
+		return append(statements, fmt.Sprintf("UPDATE shop.accounts SET id = -id WHERE number = %d", payee))
+	case 1:
+		return append(statements[:1], "ROLLBACK")
+	}
+	return statements
+}
+
+func (b bank) open(m *mirror) *testbed.Load {
+	load := m.source.StartLoad(2, 2*time.Millisecond, b.transfer)
+	m.t.Cleanup(func() { _ = load.Stop() }) // for a test that fails early
+	return load
+}
+
+// audit reads every snapshot with Java, and then compares the last with the source.
+func (b bank) audit(m *mirror) {
+	m.t.Helper()
+	const balanceColumn, transfersColumn = 2, 3
+	var transfersBefore int64
+	for _, id := range m.snapshots("accounts") {
+		rows := testbed.Java(m.t).ReadSnapshot(m.t, m.Warehouse, database, "accounts", id).Rows
+		total, transfers := sumColumn(m, rows, balanceColumn), sumColumn(m, rows, transfersColumn)
+		if want := int64(b.accounts) * openingBalance; len(rows) != b.accounts || total != want {
+			m.t.Fatalf("snapshot %d has %d accounts holding %d, want %d holding %d", id, len(rows), total, b.accounts, want)
+		}
+		if transfers < transfersBefore {
+			m.t.Fatalf("snapshot %d has %d transfers, but the one before had %d", id, transfers, transfersBefore)
+		}
+		transfersBefore = transfers
+	}
+	m.assertEqual("accounts", "ledger")
+}
+
+func sumColumn(m *mirror, rows []testbed.Row, column int) (sum int64) {
+	for _, row := range rows {
+		value, err := strconv.ParseInt(row.Cells()[column], 10, 64)
+		if err != nil {
+			m.t.Fatalf("row %q: %v", row, err)
+		}
+		sum += value
+	}
+	return sum
+}

@@ -1,0 +1,37 @@
+// Package e2e_test drives the built binary as a user would, against real servers.
+package e2e_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// binary is the cdc-sinkd under test, built from this tree.
+var binary string
+
+func TestMain(m *testing.M) {
+	code, err := buildAndRun(m)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+func buildAndRun(m *testing.M) (int, error) {
+	dir, err := os.MkdirTemp("", "cdc-sinkd-e2e-")
+	if err != nil {
+		return 0, err
+	}
+	defer os.RemoveAll(dir)
+	binary = filepath.Join(dir, "cdc-sinkd")
+	build := exec.Command("go", "build", "-o", binary, "../cmd/cdc-sinkd")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		return 0, fmt.Errorf("build cdc-sinkd: %w\n%s", err, out)
+	}
+	return m.Run(), nil
+}
