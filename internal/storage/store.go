@@ -1,8 +1,10 @@
 // Package storage reaches the files of a warehouse.
 //
 // Invariants:
-//   - A file whose write has returned without error is durable, and so is its name.
-//   - Put and PutIfAbsent are atomic: a reader sees the whole file or none.
+//   - A file whose write has returned without error is durable, and so is its name. The
+//     exceptions are PutHint and a scratch store.
+//   - Put, PutHint and PutIfAbsent are atomic: a reader sees the whole file or none.
+//   - A write that returns an error may have taken effect all the same.
 //   - Temporary names start with a dot, and List leaves them out.
 //
 // A Store is safe for concurrent use.
@@ -11,6 +13,7 @@ package storage
 import (
 	"context"
 	"io"
+	"io/fs"
 )
 
 // Store is a tree of files. Paths are relative to its root and separated by slashes.
@@ -18,11 +21,16 @@ import (
 type Store interface {
 	// Create starts a large file under a name that is never used twice.
 	Create(ctx context.Context, path string) (Writer, error)
+	// CreateAll writes small files under names that are never used twice, more cheaply than
+	// one at a time. If it fails, any of them may be left, whole or not.
+	CreateAll(ctx context.Context, files []File) error
 	Open(ctx context.Context, path string) (Reader, error)
 	// Get reads a whole file.
 	Get(ctx context.Context, path string) ([]byte, error)
 	// Put writes a whole file, replacing any of that name.
 	Put(ctx context.Context, path string, content []byte) error
+	// PutHint is Put for a file that a power cut may leave stale or empty.
+	PutHint(ctx context.Context, path string, content []byte) error
 	// PutIfAbsent writes a whole file unless it exists. Of racing calls exactly one succeeds.
 	PutIfAbsent(ctx context.Context, path string, content []byte) error
 	// List returns a folder's entries in name order, and none for a folder that is absent.
@@ -47,8 +55,30 @@ type Reader interface {
 	Size() int64
 }
 
+// File is a whole file.
+type File struct {
+	Path    string
+	Content []byte
+}
+
 // Entry is a file or a folder, by its bare name.
 type Entry struct {
 	Name     string
 	IsFolder bool
+}
+
+// admit refuses a call whose context is done or whose path could leave the root.
+func admit(ctx context.Context, path string) error {
+	if !fs.ValidPath(path) {
+		return &fs.PathError{Op: "resolve", Path: path, Err: fs.ErrInvalid}
+	}
+	return ctx.Err()
+}
+
+// folderPath lets callers name the root as "" too.
+func folderPath(folder string) string {
+	if folder == "" {
+		return "."
+	}
+	return folder
 }

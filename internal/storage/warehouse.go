@@ -1,0 +1,90 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// ErrLocked means that another holder has the lock.
+var ErrLocked = errors.New("locked by another process")
+
+var uriScheme = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*):/`)
+
+// OpenWarehouse returns the store at a path or a file: URI. As in Paimon, the URI's path is
+// taken as written, with no percent-decoding.
+func OpenWarehouse(location string) (*Local, error) {
+	if location == "" {
+		return nil, errors.New("the warehouse location is empty; give a folder, such as ./warehouse")
+	}
+	path := location
+	if match := uriScheme.FindStringSubmatch(location); match != nil {
+		// The rest of the location stays out of this message, since it may hold a secret.
+		if !strings.EqualFold(match[1], "file") {
+			return nil, fmt.Errorf("a warehouse on %s:// is not supported; use a local path or a file: URI", match[1])
+		}
+		path = location[len("file:"):]
+		if rest, ok := strings.CutPrefix(path, "//"); ok {
+			host, below, _ := strings.Cut(rest, "/")
+			if host != "" && host != "localhost" {
+				return nil, fmt.Errorf("warehouse %s names the host %q; a local folder is written file:///path, with three slashes", location, host)
+			}
+			path = "/" + below
+		}
+	}
+	root, err := filepath.Abs(path)
+	if err != nil {
+		return nil, fmt.Errorf("warehouse %s: %w", location, err)
+	}
+	return NewLocal(root), nil
+}
+
+// CheckWritable reports why files could not be created in the root. It changes nothing.
+func (l *Local) CheckWritable() error {
+	for folder := l.root; ; folder = filepath.Dir(folder) {
+		info, err := os.Stat(folder)
+		switch {
+		case (errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR)) && folder != filepath.Dir(folder):
+			continue
+		case err == nil && !info.IsDir():
+			return fmt.Errorf("cannot write to %s: %s is a file, not a folder; move it or choose another path", l.root, folder)
+		case err == nil:
+			err = unix.Access(folder, unix.W_OK|unix.X_OK)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot write to %s: %s: %w; give this user write access or choose another path", l.root, folder, err)
+		}
+		return nil
+	}
+}
+
+// Lock takes an exclusive lock on a file, which it creates, or returns ErrLocked at once.
+// The lock ends with release or with the process. The file stays, because removing it would
+// let two holders lock different files of one name.
+func (l *Local) Lock(path string) (release func(), err error) {
+	name, err := l.resolve(context.Background(), path)
+	if err != nil {
+		return nil, err
+	}
+	file, err := l.openFile(name, 0)
+	if err != nil {
+		return nil, err
+	}
+	release = sync.OnceFunc(func() { _ = file.Close() }) // nothing was written
+	if err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		release()
+		if errors.Is(err, unix.EWOULDBLOCK) {
+			err = ErrLocked
+		}
+		return nil, &fs.PathError{Op: "lock", Path: name, Err: err}
+	}
+	return release, nil
+}
