@@ -23,9 +23,9 @@ type DataFile struct {
 
 // Stats holds a minimum, a maximum and a null count for each column.
 type Stats struct {
-	Min        []byte   `json:"min"`
-	Max        []byte   `json:"max"`
-	NullCounts []*int64 `json:"nullCounts"`
+	Min        []byte   `json:"min" avro:"_MIN_VALUES"`
+	Max        []byte   `json:"max" avro:"_MAX_VALUES"`
+	NullCounts []*int64 `json:"nullCounts" avro:"_NULL_COUNTS"`
 }
 
 // Bucket names one LSM tree of a table.

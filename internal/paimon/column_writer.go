@@ -1,0 +1,225 @@
+package paimon
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"sort"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
+)
+
+// maxValueBytes keeps a page's size within the int32 of its header.
+const maxValueBytes = math.MaxInt32 - 16<<20
+
+// columnWriter cuts one column into pages.
+type columnWriter struct {
+	field     Field
+	optional  bool
+	physical  format.Type
+	pageBytes int
+	encoder   *pageEncoder
+	page      *pageValues
+
+	// The current row group's finished pages.
+	spans         []span
+	finishedBytes int64
+	rawBytes      int64
+	// chunk covers the current row group, and file those before it.
+	chunk, file extremes
+}
+
+// write takes all of v.
+func (c *columnWriter) write(v *row.Vector) error {
+	if v.Type != c.field.Type {
+		return fmt.Errorf("got values of type %s for a column of type %s", v.Type, c.field.Type)
+	}
+	c.chunk.add(v)
+	if c.chunk.nulls > 0 && !c.optional {
+		return errors.New("a key is NULL")
+	}
+	if !fitsColumn(&c.chunk.values) {
+		return fmt.Errorf("a value is out of range for %s", v.Type)
+	}
+	for start := 0; start < v.Len(); {
+		end := c.pageEnd(v, start)
+		c.appendLevels(v.States[start:end])
+		c.page.dataBytes += dataBytes(v, start, end)
+		if err := c.appendValues(v, start, end); err != nil {
+			return err
+		}
+		if c.fillingBytes() >= c.pageBytes {
+			if err := c.finishPage(); err != nil {
+				return err
+			}
+		}
+		start = end
+	}
+	return nil
+}
+
+// fitsColumn reports whether values survive being narrowed to their stored width.
+func fitsColumn(values *row.Vector) bool {
+	t := values.Type
+	if physicalType(t) == format.FixedLenByteArray {
+		for i := range values.Len() {
+			if len(trimSign(values.Bytes(i))) > decimalBytes(t.Precision) {
+				return false
+			}
+		}
+	}
+	for _, value := range values.Ints {
+		switch unused := unusedSlotBits(t); {
+		case t.Kind == row.Boolean && value&^1 != 0,
+			physicalType(t) == format.Int32 && (value != int64(int32(value)) || value != value<<unused>>unused):
+			return false
+		}
+	}
+	return true
+}
+
+// rowBytes is what a row is taken to add to a page, besides a variable value.
+const rowBytes = 8
+
+func (c *columnWriter) fillingBytes() int {
+	return rowBytes*c.page.rows + c.page.dataBytes
+}
+
+// pageEnd returns the end of the rows from start that fill the page, or the end of v.
+func (c *columnWriter) pageEnd(v *row.Vector, start int) int {
+	room := c.pageBytes - c.fillingBytes()
+	fitting := sort.Search(v.Len()-start, func(n int) bool {
+		return rowBytes*(n+1)+dataBytes(v, start, start+n+1) >= room
+	})
+	return min(start+fitting+1, v.Len())
+}
+
+// dataBytes is the size of the variable values among entries start to end-1.
+func dataBytes(v *row.Vector, start, end int) int {
+	if !v.Type.Variable() {
+		return 0
+	}
+	return int(v.Ends[end-1]-v.Ends[start]) + len(v.Bytes(start))
+}
+
+func (c *columnWriter) appendLevels(states []row.State) {
+	page := c.page
+	page.rows += len(states)
+	if !c.optional {
+		return
+	}
+	for _, state := range states {
+		if state == row.Present {
+			page.levels = append(page.levels, 1)
+		} else {
+			page.levels = append(page.levels, 0)
+			page.nulls++
+		}
+	}
+}
+
+func (c *columnWriter) appendValues(v *row.Vector, start, end int) error {
+	ints, plain := c.page.ints, c.page.plain
+	switch {
+	case c.physical == format.ByteArray:
+		for i := start; i < end; i++ {
+			if v.States[i] != row.Present {
+				continue
+			}
+			value := v.Bytes(i)
+			if len(value) > maxValueBytes {
+				return fmt.Errorf("a value of %d bytes is too large for Parquet", len(value))
+			}
+			plain = append(binary.LittleEndian.AppendUint32(plain, uint32(len(value))), value...)
+		}
+	case valueEncoding(c.physical) == format.Plain && c.physical != format.Boolean:
+		width := plainWidth(v.Type)
+		for i := start; i < end; i++ {
+			if v.States[i] == row.Present {
+				plain = appendPlain(plain, v, i, width)
+			}
+		}
+	case storedAsMillis(v.Type):
+		for i := start; i < end; i++ {
+			if v.Ints[i]%1000 != 0 {
+				return fmt.Errorf("a value has more fraction digits than %s", v.Type)
+			}
+			if v.States[i] == row.Present {
+				ints = append(ints, v.Ints[i]/1000)
+			}
+		}
+	case c.page.nulls == 0:
+		ints = append(ints, v.Ints[start:end]...)
+	default:
+		for i := start; i < end; i++ {
+			if v.States[i] == row.Present {
+				ints = append(ints, v.Ints[i])
+			}
+		}
+	}
+	c.page.ints, c.page.plain = ints, plain
+	return nil
+}
+
+// plainWidth is the size of a fixed-width value in a plain page or a statistic.
+func plainWidth(t row.Type) int {
+	switch physicalType(t) {
+	case format.Boolean:
+		return 1
+	case format.Int32, format.Float:
+		return 4
+	case format.FixedLenByteArray:
+		return decimalBytes(t.Precision)
+	default:
+		return 8
+	}
+}
+
+func appendPlain(dst []byte, v *row.Vector, i, width int) []byte {
+	if v.Type.Variable() {
+		return append(dst, v.Bytes(i)[row.WideDecimalSize-width:]...)
+	}
+	value := v.Ints[i]
+	if storedAsMillis(v.Type) {
+		value /= 1000
+	}
+	return binary.LittleEndian.AppendUint64(dst, uint64(value))[:len(dst)+width]
+}
+
+func (c *columnWriter) finishPage() error {
+	if c.page.rows == 0 {
+		return nil
+	}
+	page, rawBytes, err := c.encoder.encode(c.page, c.physical)
+	if err != nil {
+		return err
+	}
+	c.spans = append(c.spans, page)
+	c.finishedBytes += int64(page.end - page.start)
+	c.rawBytes += int64(rawBytes)
+	c.page.reset()
+	return nil
+}
+
+// chunkStatistics describes the current row group.
+func (c *columnWriter) chunkStatistics() format.Statistics {
+	statistics := format.Statistics{NullCount: c.chunk.nulls}
+	switch bounds, ok := c.chunk.bounds(keyBoundChars); {
+	case !ok:
+	case c.physical == format.ByteArray:
+		statistics.MinValue, statistics.MaxValue = append([]byte{}, bounds.Bytes(0)...), append([]byte{}, bounds.Bytes(1)...)
+	default:
+		width := plainWidth(bounds.Type)
+		statistics.MinValue, statistics.MaxValue = appendPlain(nil, &bounds, 0, width), appendPlain(nil, &bounds, 1, width)
+	}
+	return statistics
+}
+
+func (c *columnWriter) endChunk() {
+	c.file.merge(&c.chunk)
+	c.chunk.reset()
+	c.spans, c.finishedBytes, c.rawBytes = c.spans[:0], 0, 0
+}

@@ -1,0 +1,98 @@
+package paimon
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// DatabaseSuffix ends the name of a database's folder.
+const DatabaseSuffix = ".db"
+
+// TableName names a table in a warehouse. Both parts are already escaped.
+type TableName struct {
+	Database string `json:"database"`
+	Table    string `json:"table"`
+}
+
+// ParseTableName is the inverse of TableName.String.
+func ParseTableName(text string) (TableName, error) {
+	database, table, _ := strings.Cut(text, ".")
+	if database == "" || table == "" {
+		return TableName{}, fmt.Errorf("%q is not a table name; write it as database.table", text)
+	}
+	if strings.ContainsFunc(database+table, unsafeInTableName) {
+		return TableName{}, fmt.Errorf("%q has characters that a Paimon table name cannot hold; in the warehouse it would be %s.%s",
+			text, EscapeTableName(database), EscapeTableName(table))
+	}
+	return TableName{database, table}, nil
+}
+
+// String gives "database.table".
+func (t TableName) String() string { return t.Database + "." + t.Table }
+
+// Path is the table's folder in the warehouse.
+func (t TableName) Path() string { return t.Database + DatabaseSuffix + "/" + t.Table }
+
+// DataPath is the place of a data file of a table without partitions.
+func (t TableName) DataPath(bucket Bucket, fileName string) string {
+	return t.Path() + "/bucket-" + strconv.Itoa(bucket.Number) + "/" + fileName
+}
+
+// ManifestPath is the place of a manifest or a manifest list.
+func (t TableName) ManifestPath(fileName string) string { return t.Path() + "/manifest/" + fileName }
+
+// unsafeInTableName has what separates paths or names, selects a system table ($), or ends a
+// path in the URIs that readers build.
+func unsafeInTableName(r rune) bool {
+	return r < ' ' || r == 0x7f || strings.ContainsRune(`./\$:%?#`, r)
+}
+
+var (
+	escapeStart = regexp.MustCompile(`^_x00[0-7][0-9A-F]`)
+	escape      = regexp.MustCompile(`_x00[0-7][0-9A-F]_`)
+)
+
+// EscapeTableName maps a database's or a table's name to one that Paimon can hold. Each control
+// character and each of . / \ $ : % ? # becomes _xHHHH_, its code in hex. So does an underscore
+// that would be mistaken for the start of such an escape.
+func EscapeTableName(name string) string {
+	var escaped strings.Builder
+	for i := range len(name) {
+		if c := name[i]; unsafeInTableName(rune(c)) || c == '_' && escapeStart.MatchString(name[i:]) {
+			fmt.Fprintf(&escaped, "_x%04X_", c)
+		} else {
+			escaped.WriteByte(c)
+		}
+	}
+	return escaped.String()
+}
+
+// UnescapeTableName is the inverse of EscapeTableName.
+func UnescapeTableName(name string) string {
+	return escape.ReplaceAllStringFunc(name, func(match string) string {
+		code, _ := strconv.ParseUint(match[2:6], 16, 8) // the pattern admits only hex
+		return string(rune(code))
+	})
+}
+
+// reservedColumn matches Paimon's reserved names after any number of underscores.
+var reservedColumn = regexp.MustCompile(`^_*(_KEY_|(rowkind|_LEVEL|_ROW_ID|_SEQUENCE_NUMBER|_VALUE_KIND)$)`)
+
+// EscapeColumnName puts an underscore before a name that Paimon reserves, such as rowkind.
+// So that no two columns collide, such a name with underscores before it gains one too.
+func EscapeColumnName(name string) string {
+	if reservedColumn.MatchString(name) {
+		return "_" + name
+	}
+	return name
+}
+
+// UnescapeColumnName is the inverse of EscapeColumnName.
+func UnescapeColumnName(name string) string {
+	if rest, ok := strings.CutPrefix(name, "_"); ok && reservedColumn.MatchString(rest) {
+		return rest
+	}
+	return name
+}

@@ -1,0 +1,90 @@
+package paimon
+
+import (
+	"fmt"
+	"path"
+	"strings"
+)
+
+const dynamicBuckets = "-1"
+
+// A restriction covers options that change what a table holds or where its files are, or that
+// Java checks against other settings whenever it opens the table.
+type restriction struct {
+	// keys are patterns for path.Match, separated by spaces.
+	keys string
+	// only is the one value that matches what we do, if there is one.
+	only   string
+	reason string
+}
+
+var restrictions = []restriction{
+	{"type", "table", "only ordinary tables are written"},
+	{"file.format", "parquet", "only Parquet files are written"},
+	{"file.format.per.level", "", "only Parquet files are written"},
+	{"manifest.format", "avro", "only Avro manifests are written"},
+	{"changelog-producer", "none", "no changelog files are written"},
+	{"changelog.num-retained.* changelog.time-retained", "", "no changelog files are written"},
+	{"merge-engine", "deduplicate", "the latest row of a key always wins"},
+	{"sequence.field fields.* aggregation.* partial-update.*", "", "the latest row of a key always wins"},
+	{"sequence.snapshot-ordering", "false", "the latest row of a key always wins"},
+	{"ignore-delete *.ignore-delete ignore-update-before", "false", "every change is applied"},
+	{"rowkind.field", "", "a row's kind comes from the source's log"},
+	{"record-level.* partition.expiration-time", "", "rows never expire"},
+	{"deletion-vectors.enabled", "false", "no deletion vectors are written, and readers would miss rows"},
+	{"force-lookup", "false", "compaction does no look-ups"},
+	{"bucket-key", "", "rows are bucketed by their primary key"},
+	{"bucket-function.type", "default", "rows are bucketed by Paimon's default hash"},
+	{"primary-key upsert-key", "", "the key comes from the source table"},
+	{"primary-key.nullable", "false", "key columns are never NULL"},
+	{"partition", "", "tables are not partitioned"},
+	{"path branch data-file.path-directory data-file.external-paths* data-file.prefix changelog-file.prefix", "",
+		"files have Paimon's default places and names"},
+	{"data-file.thin-mode", "false", "data files always have their key columns"},
+	{"row-tracking.enabled data-evolution.enabled clustering.incremental pk-clustering-override chain-table.enabled query-auth.enabled",
+		"false", "that kind of table is not written"},
+	{"blob-field blob-*-field vector-field", "", "every column is stored in the data files"},
+	{"metadata.iceberg.storage", "disabled", "no Iceberg metadata is written"},
+	{"tag.automatic-creation", "none", "no tags are made, so history would be lost unnoticed"},
+	{"scan.snapshot-id scan.tag-name scan.version scan.watermark scan.timestamp* scan.*creation-time-millis scan.fallback-* incremental-*", "",
+		"it would tie every reader to other data than the latest; set it in the query"},
+}
+
+// CheckOption judges one table option from a pipeline file. An option that passes is stored in
+// the table; the notice, if any, says how it falls short of being honoured. ParseOptions makes
+// the checks that need several options.
+func CheckOption(key, value string) (notice string, err error) {
+	if set, ok := new(Options).setters()[key]; ok {
+		if err := set(value); err != nil {
+			return "", fmt.Errorf("table option %s: %w", key, err)
+		}
+		if key == "bucket" && value == dynamicBuckets {
+			return "table option bucket is -1, but dynamic buckets are not written: each table gets a fixed count from its size", nil
+		}
+		return "", nil
+	}
+	for _, r := range restrictions {
+		switch {
+		case !r.covers(key):
+		case r.only == "":
+			return "", fmt.Errorf("table option %s is not supported: %s; remove it", key, r.reason)
+		case strings.EqualFold(value, r.only):
+			return "", nil
+		default:
+			return "", fmt.Errorf("table option %s: %q is not supported: %s; remove it or set it to %s", key, value, r.reason, r.only)
+		}
+	}
+	if key == "scan.mode" && (strings.HasPrefix(value, "from-") || value == "incremental") {
+		return "", fmt.Errorf("table option scan.mode: %q would make the table unreadable without a starting point; set it in the query", value)
+	}
+	return fmt.Sprintf("table option %s is stored for other programs and has no effect on the mirror", key), nil
+}
+
+func (r restriction) covers(key string) bool {
+	for pattern := range strings.FieldsSeq(r.keys) {
+		if matched, err := path.Match(pattern, key); err == nil && matched {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,153 @@
+package paimon
+
+import (
+	"bytes"
+	"hash/crc32"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/parquet-go/parquet-go/encoding/delta"
+	"github.com/parquet-go/parquet-go/encoding/rle"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+)
+
+// maxPooledBytes keeps the buffers that huge values have grown out of the pool.
+const maxPooledBytes = 3 * rowGroupBytes
+
+// pageValues is a page being filled.
+type pageValues struct {
+	rows, nulls int
+	// dataBytes is the size of the variable values.
+	dataBytes int
+	// levels has 1 for a value and 0 for a NULL, and is empty for a required column.
+	levels []byte
+	// ints has integers and booleans, and plain all other values, already encoded.
+	ints  []int64
+	plain []byte
+}
+
+func (p *pageValues) reset() {
+	*p = pageValues{levels: p.levels[:0], ints: p.ints[:0], plain: p.plain[:0]}
+}
+
+// A span is one finished page in pageEncoder.pages.
+type span struct{ start, end int }
+
+// pageEncoder holds all the large buffers of a DataWriter, so that they can be pooled.
+//
+// Pages are put together here from the library's encoders, because its own writer boxes each
+// value and copies the largest into statistics uncut.
+type pageEncoder struct {
+	// pages has the finished pages of the current row group, of all columns.
+	pages []byte
+	// filling has a page for each column.
+	filling []pageValues
+
+	zstd         *zstd.Encoder
+	header       format.PageHeader
+	headerBytes  bytes.Buffer
+	headerWriter *thrift.Encoder
+	body, values []byte
+	narrow       []int32
+}
+
+var pageEncoders sync.Pool
+
+func acquirePageEncoder(columns int) (*pageEncoder, error) {
+	e, ok := pageEncoders.Get().(*pageEncoder)
+	if !ok {
+		// Without entropy coding of literals the fastest level barely shrinks random text.
+		compressor, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest),
+			zstd.WithAllLitEntropyCompression(true), zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false),
+			zstd.WithZeroFrames(true), zstd.WithWindowSize(2*maxPageBytes), zstd.WithLowerEncoderMem(true))
+		if err != nil {
+			return nil, err
+		}
+		e = &pageEncoder{zstd: compressor}
+		e.headerWriter = thrift.NewEncoder(new(thrift.CompactProtocol).NewWriter(&e.headerBytes))
+	}
+	for len(e.filling) < columns {
+		e.filling = append(e.filling, pageValues{})
+	}
+	return e, nil
+}
+
+func (e *pageEncoder) release() {
+	e.pages = e.pages[:0]
+	held := cap(e.pages) + cap(e.body)
+	for i := range e.filling {
+		page := &e.filling[i]
+		page.reset()
+		held += cap(page.levels) + 8*cap(page.ints) + cap(page.plain)
+	}
+	if held <= maxPooledBytes {
+		pageEncoders.Put(e)
+	}
+}
+
+// valueEncoding keeps to what Java reads correctly. It misreads the delta encodings of byte
+// strings, and dictionaries cost more time than they save space.
+func valueEncoding(physical format.Type) format.Encoding {
+	if physical == format.Int32 || physical == format.Int64 {
+		return format.DeltaBinaryPacked
+	}
+	return format.Plain
+}
+
+// encode appends a version 2 data page to e.pages. It also returns the size before compression.
+func (e *pageEncoder) encode(page *pageValues, physical format.Type) (_ span, rawBytes int, err error) {
+	values, err := e.encodeValues(page, physical)
+	if err != nil {
+		return span{}, 0, err
+	}
+	e.body = e.body[:0]
+	if len(page.levels) > 0 {
+		if e.body, err = (&rle.Encoding{BitWidth: 1}).EncodeLevels(e.body, page.levels); err != nil {
+			return span{}, 0, err
+		}
+	}
+	levelBytes := len(e.body)
+	e.body = e.zstd.EncodeAll(values, e.body)
+
+	e.header = format.PageHeader{
+		Type:                 format.DataPageV2,
+		UncompressedPageSize: int32(levelBytes + len(values)),
+		CompressedPageSize:   int32(len(e.body)),
+		CRC:                  int32(crc32.ChecksumIEEE(e.body)),
+		DataPageHeaderV2: thrift.New(format.DataPageHeaderV2{
+			NumValues: int32(page.rows), NumRows: int32(page.rows), NumNulls: int32(page.nulls),
+			Encoding: valueEncoding(physical), DefinitionLevelsByteLength: int32(levelBytes),
+			Statistics: format.Statistics{NullCount: int64(page.nulls)},
+		}),
+	}
+	e.headerBytes.Reset()
+	if err := e.headerWriter.Encode(&e.header); err != nil {
+		return span{}, 0, err
+	}
+	start := len(e.pages)
+	e.pages = append(append(e.pages, e.headerBytes.Bytes()...), e.body...)
+	return span{start, len(e.pages)}, e.headerBytes.Len() + levelBytes + len(values), nil
+}
+
+func (e *pageEncoder) encodeValues(page *pageValues, physical format.Type) (_ []byte, err error) {
+	var deltas delta.BinaryPackedEncoding
+	switch physical {
+	case format.Boolean:
+		e.values = appendZeros(e.values[:0], (len(page.ints)+7)/8)
+		for i, bit := range page.ints {
+			e.values[i/8] |= byte(bit) << (i % 8)
+		}
+	case format.Int32:
+		e.narrow = e.narrow[:0]
+		for _, value := range page.ints {
+			e.narrow = append(e.narrow, int32(value))
+		}
+		e.values, err = deltas.EncodeInt32(e.values[:0], e.narrow)
+	case format.Int64:
+		e.values, err = deltas.EncodeInt64(e.values[:0], page.ints)
+	default:
+		return page.plain, nil
+	}
+	return e.values, err
+}

@@ -1,0 +1,196 @@
+package paimon
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
+)
+
+const (
+	schemaVersion = 3
+	notNull       = " NOT NULL"
+)
+
+// Field is a column with the id that follows it through schema changes.
+type Field struct {
+	ID int
+	row.Field
+}
+
+// Schema is one version of a table's definition. Its JSON form is Paimon's schema file.
+type Schema struct {
+	ID             int64
+	Fields         []Field
+	HighestFieldID int
+	PartitionKeys  []string
+	PrimaryKeys    []string
+	Options        map[string]string
+	Comment        string
+	TimeMillis     int64
+}
+
+// Types lists the columns' types.
+func (s *Schema) Types() []row.Type {
+	types := make([]row.Type, len(s.Fields))
+	for i, field := range s.Fields {
+		types[i] = field.Type
+	}
+	return types
+}
+
+// KeyColumns gives the positions of the columns that order a bucket: the primary key without
+// its partition columns.
+func (s *Schema) KeyColumns() []int {
+	var columns []int
+	for _, name := range s.PrimaryKeys {
+		if !slices.Contains(s.PartitionKeys, name) {
+			columns = append(columns, s.column(name))
+		}
+	}
+	return columns
+}
+
+// KeyTypes lists the types of KeyColumns.
+func (s *Schema) KeyTypes() []row.Type {
+	var types []row.Type
+	for _, c := range s.KeyColumns() {
+		types = append(types, s.Fields[c].Type)
+	}
+	return types
+}
+
+// Buckets is the fixed count of buckets, or 0 if the table has none.
+func (s *Schema) Buckets() int {
+	buckets, err := strconv.Atoi(strings.TrimSpace(s.Options["bucket"]))
+	if err != nil {
+		return 0
+	}
+	return max(buckets, 0)
+}
+
+// CheckLayout refuses a table whose data files this package cannot find or write.
+func (s *Schema) CheckLayout() error {
+	switch {
+	case len(s.PartitionKeys) > 0:
+		return errors.New("partitioned tables are not supported")
+	case len(s.PrimaryKeys) == 0:
+		return errors.New("tables without a primary key are not supported")
+	}
+	return s.checkNames()
+}
+
+func (s *Schema) column(name string) int {
+	return slices.IndexFunc(s.Fields, func(f Field) bool { return f.Name == name })
+}
+
+func (s *Schema) checkNames() error {
+	names, ids := map[string]bool{}, map[int]bool{}
+	for _, field := range s.Fields {
+		if names[field.Name] || ids[field.ID] {
+			return fmt.Errorf("column %q repeats the name or id of another", field.Name)
+		}
+		names[field.Name], ids[field.ID] = true, true
+	}
+	for _, name := range slices.Concat(s.PrimaryKeys, s.PartitionKeys) {
+		if !names[name] {
+			return fmt.Errorf("key column %q is not a column of the table", name)
+		}
+	}
+	return nil
+}
+
+type schemaFile struct {
+	Version        int               `json:"version"`
+	ID             int64             `json:"id"`
+	Fields         []schemaFileField `json:"fields"`
+	HighestFieldID int               `json:"highestFieldId"`
+	PartitionKeys  []string          `json:"partitionKeys"`
+	PrimaryKeys    []string          `json:"primaryKeys"`
+	Options        map[string]string `json:"options"`
+	Comment        string            `json:"comment,omitempty"`
+	TimeMillis     int64             `json:"timeMillis"`
+}
+
+type schemaFileField struct {
+	ID   int    `json:"id"`
+	Name string `json:"name"`
+	// Type is a string, or an object for a nested type.
+	Type        any    `json:"type"`
+	Description string `json:"description,omitempty"`
+}
+
+// MarshalJSON writes the schema file.
+func (s Schema) MarshalJSON() ([]byte, error) {
+	if err := s.checkNames(); err != nil {
+		return nil, err
+	}
+	// Java fails on null in place of an empty list or map.
+	file := schemaFile{
+		Version: schemaVersion, ID: s.ID, Fields: []schemaFileField{}, HighestFieldID: s.HighestFieldID,
+		PartitionKeys: append([]string{}, s.PartitionKeys...), PrimaryKeys: append([]string{}, s.PrimaryKeys...),
+		Options: s.Options, Comment: s.Comment, TimeMillis: s.TimeMillis,
+	}
+	if file.Options == nil {
+		file.Options = map[string]string{}
+	}
+	for _, field := range s.Fields {
+		name := field.Type.String()
+		if slices.Contains(s.PrimaryKeys, field.Name) {
+			name += notNull
+		}
+		file.Fields = append(file.Fields, schemaFileField{field.ID, field.Name, name, field.Comment})
+	}
+	return json.Marshal(file)
+}
+
+// UnmarshalJSON reads a schema file.
+func (s *Schema) UnmarshalJSON(text []byte) error {
+	var file schemaFile
+	if err := json.Unmarshal(text, &file); err != nil {
+		return err
+	}
+	if file.Version != schemaVersion {
+		return fmt.Errorf("the schema has format version %d, and only version %d is supported", file.Version, schemaVersion)
+	}
+	*s = Schema{
+		ID: file.ID, HighestFieldID: file.HighestFieldID,
+		PartitionKeys: append([]string(nil), file.PartitionKeys...), PrimaryKeys: append([]string(nil), file.PrimaryKeys...),
+		Options: file.Options, Comment: file.Comment, TimeMillis: file.TimeMillis,
+	}
+	for _, field := range file.Fields {
+		name, ok := field.Type.(string)
+		if !ok {
+			return fmt.Errorf("column %q: nested types are not supported", field.Name)
+		}
+		t, err := ParseType(name)
+		if err != nil {
+			return fmt.Errorf("column %q: %w", field.Name, err)
+		}
+		s.Fields = append(s.Fields, Field{field.ID, row.Field{Name: field.Name, Type: t, Comment: field.Description}})
+	}
+	return s.checkNames()
+}
+
+var (
+	textType   = regexp.MustCompile(`^(VAR)?CHAR(\(\d+\))?$`)
+	binaryType = regexp.MustCompile(`^(VAR)?BINARY(\(\d+\))?$`)
+)
+
+// ParseType reads a type as Paimon spells it. Lengths and NOT NULL do not change how values
+// are stored, and are dropped.
+func ParseType(text string) (row.Type, error) {
+	switch text = strings.TrimSuffix(text, notNull); {
+	case textType.MatchString(text):
+		return row.Type{Kind: row.String}, nil
+	case binaryType.MatchString(text):
+		return row.Type{Kind: row.Bytes}, nil
+	default:
+		return row.ParseType(text)
+	}
+}
