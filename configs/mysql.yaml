@@ -1,0 +1,36 @@
+# Every key that has an effect, for MySQL or MariaDB. Optional keys show their defaults;
+# those that have none are commented out. docs/pipeline-file.md is the reference.
+source:
+  type: mysql                              # required; MariaDB is detected
+  hostname: 127.0.0.1                      # required
+  port: 3306
+  username: cdc                            # required
+  password: ${env:MYSQL_PASSWORD}          # required; or ${file:path}
+  tables: shop.\.*                         # required; \.* is any text, and commas separate patterns
+  # tables.exclude: shop.tmp_\.*           # default: none
+  # server-id: 5400                        # replica id, unique among the server's replicas; default: random
+  connect.timeout: 30s                     # duration: ms, s, min, h or d
+  connection.pool.size: 20                 # connections, at most
+  heartbeat.interval: 30s                  # duration
+  treat-tinyint1-as-boolean.enabled: true
+  scan.startup.mode: initial               # copy each table, then follow the binlog
+  jdbc.properties.sslMode: PREFERRED       # or DISABLED, REQUIRED, VERIFY_CA, VERIFY_IDENTITY
+  # jdbc.properties.trustCertificateKeyStoreUrl: ca.pem   # for the VERIFY modes; default: the system's CAs
+
+sink:
+  type: paimon                             # required
+  catalog.properties.metastore: filesystem
+  catalog.properties.warehouse: ./warehouse   # required; a local folder
+  # table.properties.bucket: 4             # any Paimon table option; default: about one bucket per GB
+
+pipeline:
+  name: shop                               # default: Flink CDC Pipeline Job
+  schema.change.behavior: evolve           # default: lenient, which acts as evolve with a notice
+
+daemon:
+  id: shop                                 # default: from pipeline.name
+  checkpoint.interval: 10s                 # duration; the least time between checkpoints
+  memory: 512MiB                           # size: MiB or GiB; at least 32MiB
+  state.dir: .cdc-sinkd/shop               # default: .cdc-sinkd/<id>; safe to lose
+  http.listen: 127.0.0.1:9470              # "off" for none
+  copy.max-rows-per-second: 0              # rows per second; 0 is no limit

@@ -1,0 +1,202 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const notBuilt = " is not supported in this version"
+
+// A block is one mapping of the file. Its reader takes the keys that it knows, and the rest
+// are refused, so the code that reads a key is also what makes it known.
+type block struct {
+	found *findings
+	// name is empty for the top level.
+	name string
+	// at is where faults about absent keys point.
+	at      *yaml.Node
+	entries []*entry
+	// known has the keys asked for so far, as candidates for a suggestion.
+	known []string
+}
+
+// An entry is a key with its value. Its scalar is read through text.
+type entry struct {
+	block      *block
+	key        string
+	keyNode    *yaml.Node
+	valueNode  *yaml.Node
+	isConsumed bool
+}
+
+func newBlock(found *findings, name string, at, mapping *yaml.Node) *block {
+	b := &block{found: found, name: name, at: at}
+	firstLines := map[string]int{}
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		e := &entry{block: b, key: pair[0].Value, keyNode: pair[0], valueNode: resolveAlias(pair[1])}
+		firstLine, repeated := firstLines[e.key]
+		switch {
+		case e.keyNode.Kind != yaml.ScalarNode:
+			found.fault(e.keyNode, "the key is not plain text", "write key: value")
+		case e.keyNode.Tag == "!!merge":
+			found.fault(e.keyNode, "YAML's merge key << is not supported", "write the keys out")
+		case repeated:
+			e.refuse(fmt.Sprintf("%s is already set on line %d", e.name(), firstLine), "keep one of the two")
+		default:
+			firstLines[e.key] = e.keyNode.Line
+			b.entries = append(b.entries, e)
+		}
+	}
+	return b
+}
+
+func (b *block) qualify(key string) string {
+	if b.name == "" {
+		return key
+	}
+	return b.name + "." + key
+}
+
+// name is the key as messages show it. It ends before anything that may be a mistyped value,
+// as in {password:secret}.
+func (e *entry) name() string {
+	if end := strings.IndexAny(e.key, ":= "); end >= 0 {
+		return e.block.qualify(e.key[:end+1] + "...")
+	}
+	return e.block.qualify(e.key)
+}
+
+func (e *entry) refuse(cause, fix string) { e.block.found.fault(e.keyNode, cause, fix) }
+
+func (e *entry) ignore() { e.block.found.ignored = append(e.block.found.ignored, e.name()) }
+
+// take consumes a key, and returns nil if it is absent.
+func (b *block) take(key string) *entry {
+	b.known = append(b.known, key)
+	for _, e := range b.entries {
+		if e.key == key {
+			e.isConsumed = true
+			return e
+		}
+	}
+	return nil
+}
+
+// takeAll consumes the remaining keys that match the patterns: keys, or prefixes that end in *.
+func (b *block) takeAll(patterns ...string) []*entry {
+	var taken []*entry
+	for _, pattern := range patterns {
+		prefix, isPrefix := strings.CutSuffix(pattern, "*")
+		if !isPrefix {
+			b.known = append(b.known, pattern)
+		}
+		for _, e := range b.entries {
+			if !e.isConsumed && (e.key == pattern || isPrefix && strings.HasPrefix(e.key, prefix)) {
+				e.isConsumed = true
+				taken = append(taken, e)
+			}
+		}
+	}
+	return taken
+}
+
+// require is take with a fault for an absent key, unless a misspelling of it will get one.
+func (b *block) require(key, fix string) *entry {
+	e := b.take(key)
+	misspelt := slices.ContainsFunc(b.entries, func(other *entry) bool { return isTypoOf(other.key, key) })
+	switch {
+	case e == nil && misspelt:
+		b.refuseTypos(key)
+	case e == nil:
+		b.found.fault(b.at, b.qualify(key)+" is missing", fix)
+	}
+	return e
+}
+
+func (b *block) requiredBlock(key string) *block {
+	e := b.require(key, startFix)
+	if e == nil {
+		return nil
+	}
+	if e.valueNode.Kind != yaml.MappingNode {
+		e.refuse(key+" is not a block of keys", "write its keys below it, indented, each as key: value")
+		return nil
+	}
+	return newBlock(b.found, key, e.keyNode, e.valueNode)
+}
+
+// optionalBlock returns an empty block for one that is absent or faulty.
+func (b *block) optionalBlock(key string) *block {
+	if e := b.take(key); e != nil && !isBlank(e.valueNode) {
+		if inner := b.requiredBlock(key); inner != nil {
+			return inner
+		}
+	}
+	return &block{found: b.found, name: key, at: b.at}
+}
+
+// ignore accepts keys that have no effect here.
+func (b *block) ignore(patterns ...string) {
+	for _, e := range b.takeAll(patterns...) {
+		e.ignore()
+	}
+}
+
+// ignoreFamily accepts the remaining keys under a prefix, but for those that look like a
+// misspelling of a key that does have an effect.
+func (b *block) ignoreFamily(prefix string) {
+	for _, key := range b.known {
+		if strings.HasPrefix(key, prefix) {
+			b.refuseTypos(key)
+		}
+	}
+	b.ignore(prefix + "*")
+}
+
+// refuseUnbuilt refuses keys that would change the result.
+func (b *block) refuseUnbuilt(fix string, patterns ...string) {
+	for _, e := range b.takeAll(patterns...) {
+		e.refuse(e.name()+notBuilt, fix)
+	}
+}
+
+func (b *block) refuseUnlessEmpty(key, fix string) {
+	e := b.take(key)
+	if e == nil || isBlank(e.valueNode) || e.valueNode.Kind == yaml.SequenceNode && len(e.valueNode.Content) == 0 {
+		return
+	}
+	e.refuse(e.name()+notBuilt, fix)
+}
+
+func (b *block) refuseTypos(key string) {
+	for _, e := range b.entries {
+		if !e.isConsumed && isTypoOf(e.key, key) {
+			e.isConsumed = true
+			e.refuse("unknown key "+e.name(), "did you mean "+key+"?")
+		}
+	}
+}
+
+// refuseRest refuses every key that was not taken.
+func (b *block) refuseRest() {
+	for _, e := range b.takeAll("*") {
+		e.refuse("unknown key "+e.name(), b.unknownKeyFix(e))
+	}
+}
+
+func (b *block) unknownKeyFix(e *entry) string {
+	if b.name != "" && e.valueNode.Kind == yaml.MappingNode && len(e.valueNode.Content) > 0 {
+		inner := &entry{block: &block{name: e.key}, key: e.valueNode.Content[0].Value}
+		return "keys are not nested: join their parts with dots, as in " + inner.name()
+	}
+	if key, ok := Suggest(e.key, b.known); ok {
+		return "did you mean " + key + "?"
+	}
+	if b.name == "" {
+		return "the top level has source, sink, pipeline and daemon; indent other keys under their block"
+	}
+	return "remove it, or check that it is in the right block"
+}

@@ -1,0 +1,113 @@
+// Package config reads pipeline files.
+//
+// Invariants:
+//   - Every key is implemented, named in a notice, or refused; none is dropped in silence.
+//   - A value is the text that was written, whatever type YAML would give it.
+//   - No fault or notice holds a password or a value that came from a variable or a file.
+//   - Loading reads the pipeline file and the files that it names, and touches nothing else.
+package config
+
+import (
+	"crypto/tls"
+	"time"
+)
+
+// Pipeline is a valid pipeline file with its defaults filled in.
+type Pipeline struct {
+	Name   string
+	Source Source
+	Sink   Sink
+	Daemon Daemon
+	// Notices tell of keys that are accepted but do not act as their author may expect.
+	Notices []string
+}
+
+// Source says how to reach the database and which tables to mirror.
+type Source struct {
+	Type     string
+	Host     string
+	Port     int
+	User     string
+	Password Secret
+	Tables   Selector
+	// ServerID is the replica's id, or 0 for a random one.
+	ServerID            uint32
+	ConnectTimeout      time.Duration
+	Heartbeat           time.Duration
+	MaxConnections      int
+	TinyIntOneIsBoolean bool
+	// TLS is nil for a plain connection.
+	TLS *tls.Config
+	// TLSOptional allows a plain connection to a server that offers no TLS.
+	TLSOptional bool
+}
+
+// Sink says where the tables go.
+type Sink struct {
+	Warehouse string
+	// TableOptions are Paimon options for every table.
+	TableOptions map[string]string
+}
+
+// Daemon holds the settings of the process itself.
+type Daemon struct {
+	// ID is safe as one element of a path.
+	ID                 string
+	CheckpointInterval time.Duration
+	MemoryBytes        int64
+	StateDir           string
+	// HTTPListen is empty when HTTP is off.
+	HTTPListen string
+	// HTTPListenIsDefault says that the file did not ask for the address.
+	HTTPListenIsDefault bool
+	// CopyRowsPerSecond is 0 for no limit.
+	CopyRowsPerSecond int64
+}
+
+// Load reads and validates a pipeline file. Any error is an *Error.
+func Load(path string) (*Pipeline, error) {
+	return load(path, readSource)
+}
+
+// LoadWithoutSource is Load for verbs that never connect to the database. It leaves Source
+// empty, so the variables and files that the source's keys name need not exist.
+func LoadWithoutSource(path string) (*Pipeline, error) {
+	return load(path, func(*block) Source { return Source{} })
+}
+
+func load(path string, sourceOf func(*block) Source) (*Pipeline, error) {
+	found := &findings{path: path}
+	top := readDocument(found)
+	if top == nil {
+		return nil, found.err()
+	}
+	var p Pipeline
+	if source := top.requiredBlock("source"); source != nil {
+		p.Source = sourceOf(source)
+	}
+	if sink := top.requiredBlock("sink"); sink != nil {
+		p.Sink = readSink(sink)
+	}
+	p.Name = readPipelineBlock(top.optionalBlock("pipeline"))
+	p.Daemon = readDaemon(top.optionalBlock("daemon"), p.Name)
+	top.refuseUnlessEmpty("route", "remove it, and tables keep their source names")
+	top.refuseUnlessEmpty("transform", "remove it, and tables keep all their rows and columns")
+	top.refuseRest()
+	if err := found.err(); err != nil {
+		return nil, err
+	}
+	p.Notices = found.allNotices()
+	return &p, nil
+}
+
+// LoadWarehouse reads only the warehouse's location from a pipeline file. Any error is an *Error.
+func LoadWarehouse(path string) (string, error) {
+	found := &findings{path: path}
+	var location string
+	if top := readDocument(found); top != nil {
+		if sink := top.requiredBlock("sink"); sink != nil {
+			location = readWarehouse(sink)
+		}
+	}
+	return location, found.err()
+}

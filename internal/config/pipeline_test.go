@@ -1,0 +1,274 @@
+package config
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf16"
+)
+
+// minimal has 12 lines. Keys added to its source block land on line 7.
+const minimal = `source:
+  type: mysql
+  hostname: db
+  username: cdc
+  password: hunter2
+  tables: shop.\.*
+sink:
+  type: paimon
+  catalog.properties.warehouse: ./warehouse
+pipeline:
+  name: shop
+  schema.change.behavior: evolve
+`
+
+func edit(old, replacement string) string { return strings.Replace(minimal, old, replacement, 1) }
+
+func withSource(lines ...string) string {
+	return edit("sink:", "  "+strings.Join(lines, "\n  ")+"\nsink:")
+}
+
+func withSink(line string) string { return edit("pipeline:", "  "+line+"\npipeline:") }
+
+func withDaemon(line string) string { return minimal + "daemon:\n  " + line + "\n" }
+
+func writeFile(t *testing.T, name, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func mustLoad(t *testing.T, content string) *Pipeline {
+	t.Helper()
+	p, err := Load(writeFile(t, "p.yaml", content))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+// faultsOf returns the lines of the file's error, without the file's name.
+func faultsOf(t *testing.T, content string) []string {
+	t.Helper()
+	path := writeFile(t, "p.yaml", content)
+	_, err := Load(path)
+	if _, ok := errors.AsType[*Error](err); !ok {
+		t.Fatalf("got %v, want an *Error", err)
+	}
+	return strings.Split(strings.ReplaceAll(err.Error(), path+":", ""), "\n")
+}
+
+func TestTheExampleShowsTheDefaults(t *testing.T) {
+	t.Setenv("MYSQL_PASSWORD", "hunter2")
+	example, err := Load("../../configs/mysql.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	example.Daemon.HTTPListenIsDefault = true
+	if defaults := mustLoad(t, edit("hostname: db", "hostname: 127.0.0.1")); !reflect.DeepEqual(example, defaults) {
+		t.Errorf("example  %+v\ndefaults %+v", example, defaults)
+	}
+}
+
+func TestDaemonKeys(t *testing.T) {
+	got := mustLoad(t, minimal+`daemon: {id: A.1, checkpoint.interval: 2 min, memory: 1GiB, state.dir: s, http.listen: off, copy.max-rows-per-second: 010}`).Daemon
+	want := Daemon{ID: "A.1", CheckpointInterval: 2 * time.Minute, MemoryBytes: 1 << 30, StateDir: "s", CopyRowsPerSecond: 10}
+	if got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestAFlinkFileRunsUnchanged(t *testing.T) {
+	p, err := Load("testdata/flink-tuning.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := p.Source
+	if s.ServerID != 6100 || s.ConnectTimeout != time.Minute || s.TLS != nil || p.Sink.TableOptions["bucket"] != "4" ||
+		!s.Tables.Matches("shop", "orders") || s.Tables.Matches("shop", "orders_bak") {
+		t.Errorf("got %+v", p)
+	}
+	if len(p.Notices) != 2 || !strings.Contains(p.Notices[0], "lenient") || strings.Count(p.Notices[1], ", ") != 12 {
+		t.Errorf("want a notice on lenient and one with 13 keys, got %q", p.Notices)
+	}
+}
+
+func TestSamplesThatWouldChangeTheResultAreRefusedByName(t *testing.T) {
+	for file, want := range map[string]string{
+		"hive-catalog":     "sink.partition.key is not supported in this version",
+		"postgres-minimal": "'postgres', which is not supported in this version",
+		"debezium-skip":    "debezium.skipped.operations is not supported",
+		"misspelt-key":     ":7:3: unknown key source.tables.exlude; did you mean tables.exclude?",
+		"udf":              "user-defined-function is not supported",
+		"routes":           "route is not supported",
+		"s3-warehouse":     "catalog.properties.s3.secret-key is not supported",
+		"specific-offset":  "'specific-offset', which is not supported",
+	} {
+		_, err := Load("testdata/" + file + ".yaml")
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "fake-secret") {
+			t.Errorf("%s: got %v, want %q", file, err, want)
+		}
+	}
+}
+
+func TestEachMistakeGivesOneFaultAtItsPlace(t *testing.T) {
+	bomb := "a0: &a0 [x, x]\n"
+	for i := 1; i < 60; i++ {
+		bomb += fmt.Sprintf("  state.a%d: &a%d [*a%d, *a%d]\n", i, i, i-1, i-1)
+	}
+	for _, c := range []struct{ content, place, want string }{
+		{"", "1:1", "empty"},
+		{"# nothing\n", "1:1", "empty"},
+		{"- a\n", "1:1", "not a YAML mapping"},
+		{minimal + "---\na: b\n", "13:1", "second YAML document"},
+		{edit("  username", "\tusername"), "4:1", "tab"},
+		{edit("hunter2", "*hunter2"), "5:13", "single quotes"},
+		{edit("hunter2", "!hunter2"), "5:13", "single quotes"},
+		{edit("hunter2", "&hunter2"), "5:13", "single quotes"},
+		{edit("hunter2", "#hunter2"), "5:12", "no value"},
+		{edit("hunter2", "{hunter2}"), "5:13", "single quotes"},
+		{edit("hunter2", "${env:UNSET_IN_TESTS}"), "5:13", "UNSET_IN_TESTS is not set"},
+		{edit("hunter2", "${file:absent}"), "5:13", "cannot read absent"},
+		{edit("hunter2", "${env:hunter2"), "5:13", "closing brace"},
+		{edit(`shop.\.*`, `"shop.\.*"`), "6", "single quotes"},
+		{edit(`shop.\.*`, `shop.*`), "6:11", `\.* is any text`},
+		{edit(`shop.\.*`, `','`), "6:11", "no pattern"},
+		{edit(`shop.\.*`, `[shop.a, shop.b]`), "6:11", "commas"},
+		{edit("hostname: db", "hostname: mysql://cdc:hunter2@db"), "3:13", "bare host name"},
+		{edit("hostname", "hostnme"), "3:3", "did you mean hostname?"},
+		{edit("  username: cdc\n", ""), "1:1", "source.username is missing"},
+		{edit("type: mysql", "type: mariadb"), "2:9", "write mysql"},
+		{edit("evolve", "evolv"), "12:27", "did you mean evolve?"},
+		{edit("evolve", "ignore"), "12:27", "not supported"},
+		{edit("pipeline:", "pipline:"), "10:1", "did you mean pipeline?"},
+		{withSource("port: 1", "port: 2"), "8:3", "already set on line 7"},
+		{withSource("port: 65536"), "7:9", "1 to 65535"},
+		{withSource("server-id: 9-3"), "7:14", "range"},
+		{withSource("<<: {port: 1}"), "7:3", "merge key"},
+		{withSource("schema-change.enabled: false"), "7:26", "not supported"},
+		{withSource("jdbc.properties.sslmode: REQUIRED"), "7:3", "did you mean jdbc.properties.sslMode?"},
+		{withSource("jdbc.properties.useSSL: false", "jdbc.properties.requireSSL: true"), "7:27", "turns TLS off"},
+		{withSource("jdbc.properties.trustCertificateKeyStoreUrl: file:testdata/udf.yaml"), "7:48", "keytool"},
+		{withSource("jdbc.properties.tinyInt1isBit: false", "treat-tinyint1-as-boolean.enabled: true"), "7:3", "contradicts"},
+		{withSink("table.properties.file.format: orc"), "10:33", "file.format"},
+		{withDaemon("memory: 512"), "14:11", "at least 32MiB"},
+		{withDaemon("checkpoint.interval: 10"), "14:24", "no unit"},
+		{withDaemon("checkpoint: {interval: 1s}"), "14:3", "checkpoint.interval"},
+		{withDaemon("id: ../up"), "14:7", "cannot name a folder"},
+		{withDaemon("http.listen: 9470"), "14:16", "host:port"},
+		{withDaemon("cluster: {node: a}"), "14:3", "not supported"},
+		{minimal + "daemon: &loop\n  id: *loop\n", "13:9", "block of keys"},
+		{minimal + "  state." + bomb + "daemon: {id: *a59}\n", "72:14", "is a list"},
+	} {
+		faults := faultsOf(t, c.content)
+		if len(faults) != 1 || !strings.HasPrefix(faults[0], c.place+": ") || !strings.Contains(faults[0], c.want) || strings.Contains(faults[0], "hunter2") {
+			t.Errorf("got %q, want one fault at %s with %q", faults, c.place, c.want)
+		}
+	}
+}
+
+func TestAllFaultsAreListedInOrder(t *testing.T) {
+	faults := faultsOf(t, "extra: 1\n"+withSource("port: x")+"daemon: {memory: x}\n")
+	if len(faults) != 3 || faults[0][:2] != "1:" || faults[1][:2] != "8:" || faults[2][:3] != "15:" {
+		t.Errorf("got %q", faults)
+	}
+}
+
+func TestValuesStayAsWritten(t *testing.T) {
+	t.Setenv("PART", "${env:OTHER}")
+	file := writeFile(t, "secret", " a b \r\n")
+	for written, want := range map[string]string{
+		"007": "007", "1e3": "1e3", "null": "null", "0x1F": "0x1F", "True": "True", "2024-01-01": "2024-01-01", "''": "",
+		"a$$b${c}":             "a$$b${c}",
+		"x${env:PART}y":        "x${env:OTHER}y",
+		"$${env:PART}":         "${env:PART}",
+		"${file:" + file + "}": " a b ",
+	} {
+		if got := mustLoad(t, edit("hunter2", written)).Source.Password.Reveal(); got != want {
+			t.Errorf("%s gives %q, want %q", written, got, want)
+		}
+	}
+	for _, text := range []string{"${env:PART}", "$${file:x}$", "$$${env:"} {
+		if got, err := expand(EscapeReferences(text)); got != text || err != nil {
+			t.Errorf("escaping %q gives %q, %v", text, got, err)
+		}
+	}
+}
+
+func TestEncodingsAndLineEndsChangeNothing(t *testing.T) {
+	wide := []byte{0xff, 0xfe}
+	for _, unit := range utf16.Encode([]rune(minimal)) {
+		wide = append(wide, byte(unit), byte(unit>>8))
+	}
+	want := mustLoad(t, minimal)
+	for _, content := range []string{
+		"\ufeff" + minimal, strings.ReplaceAll(minimal, "\n", "\r\n"), string(wide), strings.TrimSpace(minimal),
+		"---\n" + minimal + "---\n", minimal + "daemon:\nroute: []\ntransform:\n", strings.ReplaceAll(minimal, ": ", ":\t"),
+	} {
+		if got := mustLoad(t, content); !reflect.DeepEqual(got, want) {
+			t.Errorf("%q gives %+v", content, got)
+		}
+	}
+}
+
+func TestSubstitutedValuesStayOutOfMessages(t *testing.T) {
+	t.Setenv("SECRET", "s3://(hunter3")
+	const ref = "${env:SECRET}"
+	for _, content := range []string{
+		edit(`shop.\.*`, ref), edit("./warehouse", ref), edit("evolve", ref), edit("db", ref),
+		withSource("port: " + ref), withSource("server-id: " + ref), withSource("connect.timeout: " + ref),
+		withSource(authoritiesKey + ": " + ref), withSink("table.properties.bucket: " + ref),
+		withDaemon("id: " + ref), withDaemon("memory: " + ref), withDaemon("http.listen: " + ref),
+	} {
+		if faults := fmt.Sprint(faultsOf(t, content)); strings.Contains(faults, "hunter3") {
+			t.Errorf("leaked: %s", faults)
+		}
+	}
+}
+
+func TestThePasswordPrintsMasked(t *testing.T) {
+	source := mustLoad(t, withSource("jdbc.properties.useSSL: false")).Source
+	encoded, err := json.Marshal(source.Password)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var out strings.Builder
+	slog.New(slog.NewTextHandler(&out, nil)).Info("", "source", source, "password", source.Password)
+	hidden := struct{ source Source }{source}
+	fmt.Fprintf(&out, "%s %v %#v %q %+v %#v", encoded, source, source, source.Password, hidden, hidden)
+	if strings.Contains(out.String(), "hunter2") || !strings.Contains(out.String(), mask) {
+		t.Error(out.String())
+	}
+}
+
+func TestTheWarehouseLoadsWithoutThePassword(t *testing.T) {
+	path := writeFile(t, "p.yaml", edit("hunter2", "${env:UNSET_IN_TESTS}"))
+	if location, err := LoadWarehouse(path); location != "./warehouse" || err != nil {
+		t.Errorf("LoadWarehouse = %q, %v", location, err)
+	}
+	if p, err := LoadWithoutSource(path); err != nil || p.Daemon.ID != "shop" {
+		t.Errorf("LoadWithoutSource = %+v, %v", p, err)
+	}
+}
+
+func TestIDsFromNamesNeverChange(t *testing.T) {
+	for name, want := range map[string]string{
+		"shop": "shop", "my_shop": "my_shop", defaultName: "flink-cdc-pipeline-job", "Shop to ODS (nightly)": "shop-to-ods-nightly",
+		"../etc": "etc", "..": "5ec1f7e7", "订单": "3d5436ea", "caffè": "caff-07f43280",
+		strings.Repeat("a", 65): strings.Repeat("a", 55) + "-635361c4",
+	} {
+		if got := idFromName(name); got != want || !validID.MatchString(got) {
+			t.Errorf("%q gives %q, want %q", name, got, want)
+		}
+	}
+}

@@ -1,0 +1,127 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"regexp/syntax"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Selector picks tables by Flink CDC's patterns. The zero value picks none.
+type Selector struct {
+	included, excluded []pattern
+	description        string
+}
+
+type pattern struct{ namespace, name *regexp.Regexp }
+
+// NewSelector compiles the values of tables and tables.exclude. The second may be empty.
+func NewSelector(tables, exclude string) (Selector, error) {
+	included, includeErr := parsePatterns(tables)
+	excluded, excludeErr := parsePatterns(exclude)
+	return Selector{included, excluded, describeSelector(tables, exclude)}, errors.Join(includeErr, excludeErr)
+}
+
+// Matches reports whether a table is included and not excluded.
+func (s Selector) Matches(namespace, name string) bool {
+	matches := func(p pattern) bool { return p.namespace.MatchString(namespace) && p.name.MatchString(name) }
+	return slices.ContainsFunc(s.included, matches) && !slices.ContainsFunc(s.excluded, matches)
+}
+
+// String gives the patterns as they were written.
+func (s Selector) String() string { return s.description }
+
+func describeSelector(tables, exclude string) string {
+	if exclude == "" {
+		return tables
+	}
+	return tables + " except " + exclude
+}
+
+// QuoteName returns the part of a pattern that matches a database's or a table's name.
+func QuoteName(name string) string {
+	var quoted strings.Builder
+	for _, r := range name {
+		switch {
+		case r == '.':
+			quoted.WriteString(`[\.]`)
+		case r == ',':
+			quoted.WriteString(`\,`)
+		case r == ' ' || !unicode.IsPrint(r):
+			fmt.Fprintf(&quoted, `\x{%x}`, r)
+		default:
+			quoted.WriteString(regexp.QuoteMeta(string(r)))
+		}
+	}
+	return quoted.String()
+}
+
+const patternFix = `write database.table, where \.* is any text and [\.] is a dot, as in shop.\.*`
+
+func parsePatterns(list string) ([]pattern, error) {
+	var patterns []pattern
+	for _, text := range splitUnescaped(list, ',') {
+		if text = strings.TrimSpace(text); text == "" {
+			continue
+		}
+		parts := splitUnescaped(text, '.')
+		if len(parts) < 2 || len(parts) > 3 {
+			return nil, fmt.Errorf("the pattern '%s' does not have two parts; %s", text, patternFix)
+		}
+		compiled := make([]*regexp.Regexp, len(parts))
+		for i, part := range parts {
+			var err error
+			if compiled[i], err = compilePart(part); err != nil {
+				return nil, fmt.Errorf("the pattern '%s' is invalid: %w; %s", text, err, patternFix)
+			}
+		}
+		// The first of three parts names a catalog, which MySQL's names lack.
+		patterns = append(patterns, pattern{compiled[len(parts)-2], compiled[len(parts)-1]})
+	}
+	return patterns, nil
+}
+
+// splitUnescaped cuts at each separator that no backslash escapes, and unescapes the others.
+func splitUnescaped(text string, separator byte) []string {
+	var parts []string
+	var part []byte
+	for i := 0; i < len(text); i++ {
+		switch {
+		case text[i] == separator:
+			parts, part = append(parts, string(part)), nil
+		case text[i] == '\\' && i+1 < len(text):
+			if i++; text[i] != separator {
+				part = append(part, '\\')
+			}
+			part = append(part, text[i])
+		default:
+			part = append(part, text[i])
+		}
+	}
+	return append(parts, string(part))
+}
+
+var (
+	escapeSequence = regexp.MustCompile(`\\.`)
+	// Java reads these as set operations, and Go would silently read them as characters.
+	classOperation = regexp.MustCompile(`\[[^\]]*(\[|&&)`)
+	// shellWildcard matches a star that repeats one character of a name.
+	shellWildcard = regexp.MustCompile(`(^|[^\\])[\pL\pN_]\*`)
+)
+
+func compilePart(part string) (*regexp.Regexp, error) {
+	if part == "" {
+		return nil, errors.New("one of its parts is empty")
+	}
+	if classOperation.MatchString(escapeSequence.ReplaceAllString(part, "_")) {
+		return nil, errors.New("nested and intersected character classes are not supported")
+	}
+	// Parsed alone first, so that a stray parenthesis cannot pair up with the anchoring group.
+	if _, err := syntax.Parse(part, syntax.Perl); err != nil {
+		return nil, errors.New(strings.TrimPrefix(err.Error(), "error parsing regexp: "))
+	}
+	return regexp.Compile(`(?is)^(?:` + part + `)$`)
+}

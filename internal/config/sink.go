@@ -1,0 +1,79 @@
+package config
+
+import (
+	"strings"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/storage"
+)
+
+const (
+	warehouseKey      = "catalog.properties.warehouse"
+	tableOptionPrefix = "table.properties."
+)
+
+func readSink(b *block) Sink {
+	kind := b.require("type", "add type: paimon")
+	if kind != nil && kind.choice("", []string{"paimon"}) == "" {
+		// Another type has other keys, and faults about them would only bury this one.
+		return Sink{}
+	}
+	sink := Sink{Warehouse: readWarehouse(b), TableOptions: readTableOptions(b)}
+	b.take("name").text()
+	b.refuseUnbuilt("remove it, and tables are not partitioned", "partition.key")
+	b.refuseUnbuilt("remove it, and every schema change is mirrored", "include.schema.changes", "exclude.schema.changes")
+	b.refuseUnbuilt("remove it, and keep the warehouse in a local folder with the filesystem catalog",
+		"catalog.properties.uri", "catalog.properties.token*", "catalog.properties.hive-conf-dir",
+		"catalog.properties.hadoop-conf-dir", "catalog.properties.s3.*", "catalog.properties.fs.*")
+	b.ignore("commit.user", "commit.user-prefix")
+	b.ignoreFamily("catalog.properties.")
+	b.refuseRest()
+	return sink
+}
+
+func readWarehouse(b *block) string {
+	b.take("catalog.properties.metastore").choice("", []string{"filesystem"}, "hive", "rest", "jdbc")
+	e := b.require(warehouseKey, "add the folder for the tables, as in "+warehouseKey+": ./warehouse")
+	location := e.nonEmpty("")
+	if location == "" {
+		return ""
+	}
+	if _, err := storage.OpenWarehouse(location); err != nil {
+		e.rejectWith(err)
+	}
+	return location
+}
+
+func readTableOptions(b *block) map[string]string {
+	options := map[string]string{}
+	var last *entry
+	var anySubstituted bool
+	for _, e := range b.takeAll(tableOptionPrefix + "*") {
+		value, ok := e.text()
+		if !ok {
+			continue
+		}
+		key := strings.TrimPrefix(e.key, tableOptionPrefix)
+		notice, err := paimon.CheckOption(key, value)
+		switch {
+		case err != nil:
+			e.rejectWith(err)
+			continue
+		case notice != "" && e.isSubstituted():
+			e.notice("is accepted with a notice; write the value in place to see it")
+		case notice != "":
+			b.found.notice(e.keyNode, notice)
+		}
+		options[key], last = value, e
+		anySubstituted = anySubstituted || e.isSubstituted()
+	}
+	// Each option is valid alone, so what fails now is a combination.
+	if _, err := paimon.ParseOptions(options); err != nil && last != nil {
+		if anySubstituted {
+			last.refuse("the table options contradict each other", "write their values in place to see why")
+		} else {
+			last.refuse(splitFix(err))
+		}
+	}
+	return options
+}
