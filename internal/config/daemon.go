@@ -33,7 +33,7 @@ func readDaemon(b *block, pipelineName string) Daemon {
 	d := Daemon{ID: readID(b.take("id"), pipelineName)}
 	d.CheckpointInterval = readCheckpointInterval(b.take("checkpoint.interval"))
 	d.MemoryBytes = readMemory(b.take("memory"))
-	d.StateDir = b.take("state.dir").nonEmpty(filepath.Join(".cdc-sinkd", d.ID))
+	d.StateDir = b.take("state.dir").folder(filepath.Join(".cdc-sinkd", d.ID))
 	listen := b.take("http.listen")
 	d.HTTPListen, d.HTTPListenIsDefault = readListen(listen), listen == nil
 	d.CopyRowsPerSecond = b.take("copy.max-rows-per-second").integer(0, 0, math.MaxInt32)

@@ -69,7 +69,7 @@ func Load(path string) (*Pipeline, error) {
 	return load(path, readSource)
 }
 
-// LoadWithoutSource is Load for verbs that never connect to the database. It leaves Source
+// LoadWithoutSource is Load for verbs that can do without the database. It leaves Source
 // empty, so the variables and files that the source's keys name need not exist.
 func LoadWithoutSource(path string) (*Pipeline, error) {
 	return load(path, func(*block) Source { return Source{} })

@@ -161,6 +161,7 @@ func TestEachMistakeGivesOneFaultAtItsPlace(t *testing.T) {
 		{withSource("jdbc.properties.trustCertificateKeyStoreUrl: file:testdata/udf.yaml"), "7:48", "keytool"},
 		{withSource("jdbc.properties.tinyInt1isBit: false", "treat-tinyint1-as-boolean.enabled: true"), "7:3", "contradicts"},
 		{withSink("table.properties.file.format: orc"), "10:33", "file.format"},
+		{edit("./warehouse", "~/lake"), "9:33", "${env:HOME}"},
 		{withDaemon("memory: 512"), "14:11", "at least 32MiB"},
 		{withDaemon("checkpoint.interval: 10"), "14:24", "no unit"},
 		{withDaemon("checkpoint: {interval: 1s}"), "14:3", "checkpoint.interval"},

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
@@ -34,7 +35,7 @@ func readSink(b *block) Sink {
 func readWarehouse(b *block) string {
 	b.take("catalog.properties.metastore").choice("", []string{"filesystem"}, "hive", "rest", "jdbc")
 	e := b.require(warehouseKey, "add the folder for the tables, as in "+warehouseKey+": ./warehouse")
-	location := e.nonEmpty("")
+	location := e.folder("")
 	if location == "" {
 		return ""
 	}
@@ -56,8 +57,11 @@ func readTableOptions(b *block) map[string]string {
 		key := strings.TrimPrefix(e.key, tableOptionPrefix)
 		notice, err := paimon.CheckOption(key, value)
 		switch {
+		case key == "":
+			e.refuse(e.name()+" names no option", "add the option's name, as in "+tableOptionPrefix+"bucket")
+			continue
 		case err != nil:
-			e.rejectWith(err)
+			e.rejectWith(errors.New(strings.TrimPrefix(err.Error(), "table option "+key+": ")))
 			continue
 		case notice != "" && e.isSubstituted():
 			e.notice("is accepted with a notice; write the value in place to see it")

@@ -71,6 +71,15 @@ func (e *entry) nonEmpty(fallback string) string {
 	return text
 }
 
+// folder refuses the tilde that only a shell expands, which would make a folder named ~.
+func (e *entry) folder(fallback string) string {
+	path := e.nonEmpty(fallback)
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		e.rejectValue("starts with a ~ that is not expanded here", "write ${env:HOME} in its place")
+	}
+	return path
+}
+
 func (e *entry) integer(fallback, least, most int64) int64 {
 	text, ok := e.text()
 	if !ok {
