@@ -1,0 +1,126 @@
+package checkpoint
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/storage"
+)
+
+// ErrFenced says that another daemon has taken the pipeline over.
+var ErrFenced = errors.New("another daemon has taken over this pipeline's checkpoints; " +
+	"run one daemon for each daemon.id and warehouse")
+
+// maxDeltas bounds the records that recovery reads.
+const maxDeltas = 32
+
+// Log is the records of one pipeline.
+type Log struct {
+	store storage.Store
+	id    string
+	state State
+	nonce string
+	// deltas and deltaBytes count the records since this process's last full one, of fullBytes.
+	deltas, deltaBytes, fullBytes int
+}
+
+// State is the newest recorded state. The caller must not change it.
+func (l *Log) State() State { return l.state }
+
+// Append durably writes the next record. After an error the log must not be used again.
+func (l *Log) Append(ctx context.Context, header Header, update Entries) error {
+	r := l.next(header, update)
+	content, err := r.encode()
+	if err == nil {
+		err = l.put(ctx, r, content)
+	}
+	if err == nil {
+		err = l.confirm(ctx, r)
+	}
+	if errors.Is(err, ErrFenced) {
+		return err
+	}
+	if err != nil {
+		return fmt.Errorf("write checkpoint %d: %w", r.Number, err)
+	}
+	l.state.apply(r)
+	l.nonce = r.Nonce
+	if r.Full {
+		l.deltas, l.deltaBytes, l.fullBytes = 0, 0, len(content)
+		l.prune(ctx)
+	} else {
+		l.deltas, l.deltaBytes = l.deltas+1, l.deltaBytes+len(content)
+	}
+	return nil
+}
+
+func (l *Log) next(header Header, update Entries) *record {
+	r := &record{Number: l.state.Number + 1, Nonce: rand.Text(), PreviousNonce: l.nonce, Header: header, Set: Entries{}}
+	if r.Full = l.deltas >= maxDeltas || l.deltaBytes >= l.fullBytes; r.Full {
+		maps.Copy(r.Set, l.state.Entries)
+	}
+	for name, value := range update {
+		switch old, exists := l.state.Entries[name]; {
+		case value == nil && r.Full:
+			delete(r.Set, name)
+		case value == nil && exists:
+			r.Removed = append(r.Removed, name)
+		case !bytes.Equal(value, old):
+			r.Set[name] = value
+		}
+	}
+	slices.Sort(r.Removed)
+	return r
+}
+
+// put settles a failed put by reading back: it may have succeeded all the same.
+func (l *Log) put(ctx context.Context, r *record, content []byte) error {
+	path := recordPath(l.id, r.Number)
+	err := l.store.PutIfAbsent(ctx, path, content)
+	if err == nil {
+		return nil
+	}
+	stored, readErr := l.read(ctx, r.Number)
+	switch {
+	case readErr == nil && stored.Nonce == r.Nonce:
+		// It is there, but the step that failed may have been the one that makes it durable.
+		return l.store.Put(ctx, path, content)
+	case readErr == nil || errors.Is(err, fs.ErrExist):
+		return ErrFenced
+	default:
+		return err
+	}
+}
+
+// confirm catches a daemon that was paused for so long that its number was free again.
+func (l *Log) confirm(ctx context.Context, r *record) error {
+	if r.Number == 1 {
+		numbers, err := l.list(ctx)
+		if err == nil && len(numbers) != 1 {
+			return ErrFenced
+		}
+		return err
+	}
+	previous, err := l.read(ctx, r.Number-1)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && previous.Nonce != r.PreviousNonce {
+		return ErrFenced
+	}
+	return err
+}
+
+// prune deletes the records before the full one just written. It stops at a failure, to
+// keep to oldest first; the next full record tries again.
+func (l *Log) prune(ctx context.Context) {
+	numbers, _ := l.list(ctx)
+	for _, number := range numbers {
+		if number >= l.state.Number || l.store.Delete(ctx, recordPath(l.id, number)) != nil {
+			return
+		}
+	}
+}

@@ -1,0 +1,194 @@
+package backfill
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/storage"
+	"github.com/cdc-sinkd/cdc-sinkd/lsm"
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+)
+
+// Progress is how far a copy is. The JSON form is part of the checkpoint record's format.
+type Progress struct {
+	// Cursor is where the next chunk starts, unless Planned says that there is none.
+	Cursor  source.Bound `json:"cursor,omitempty"`
+	Planned bool         `json:"planned,omitempty"`
+	// Open has the chunks before the cursor that are not finished.
+	Open []source.Range `json:"open,omitempty"`
+	// Rows and Files are those of the finished chunks.
+	Rows  int64          `json:"rows"`
+	Files []paimon.Entry `json:"files,omitempty"`
+}
+
+// Job is one table to copy.
+type Job struct {
+	Table  *source.Table
+	Sink   paimon.TableName
+	Schema *paimon.Schema
+	// FileBytes is where merged files roll.
+	FileBytes int64
+	// Resume is the zero value for a new copy.
+	Resume Progress
+	// OnRows is told of each batch read.
+	OnRows func(rows int)
+}
+
+// Copy is one generation of a table's copy.
+type Copy struct {
+	copier   *Copier
+	job      Job
+	rowsRead atomic.Int64
+	rowBytes atomic.Int64
+
+	mu       sync.Mutex
+	progress Progress
+	obsolete []paimon.Entry
+	staged   stage
+}
+
+// NewCopy prepares a copy. The table's changes must already be captured when it runs.
+func (c *Copier) NewCopy(job Job) *Copy {
+	p := &Copy{copier: c, job: job, progress: job.Resume}
+	p.progress.Open = slices.Clone(job.Resume.Open)
+	p.rowsRead.Store(job.Resume.Rows)
+	// A guess, until a chunk has been measured.
+	const rowOverheadBytes, columnBytes = 40, 9
+	p.rowBytes.Store(job.Table.EstimatedBytes/max(job.Table.EstimatedRows, 1) + rowOverheadBytes + columnBytes*int64(len(job.Table.Fields)))
+	return p
+}
+
+// RowsRead counts the rows read so far, in unfinished chunks too.
+func (p *Copy) RowsRead() int64 { return p.rowsRead.Load() }
+
+// TakeProgress returns the progress to record, and the files that may be deleted once it
+// is recorded. After Run has succeeded, each bucket's files are one run.
+func (p *Copy) TakeProgress() (progress Progress, obsolete []paimon.Entry) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	progress, obsolete, p.obsolete = p.progress, p.obsolete, nil
+	progress.Open, progress.Files = slices.Clone(progress.Open), slices.Clone(progress.Files)
+	return progress, obsolete
+}
+
+// Run reads what is left of the table.
+func (p *Copy) Run(ctx context.Context) error {
+	defer func() { p.remove(ctx, p.copier.options.Scratch, p.takeStage().files) }()
+	if err := p.retry(ctx, func() error { return p.copier.options.Source.AwaitVisible(ctx) }); err != nil {
+		return err
+	}
+	readers, readCtx := errgroup.WithContext(ctx)
+	readers.Go(func() error { return p.startChunks(readCtx, readers) })
+	if err := readers.Wait(); err != nil {
+		return err
+	}
+	if err := p.land(ctx, p.takeStage()); err != nil {
+		return err
+	}
+	return p.consolidate(ctx)
+}
+
+func (p *Copy) retry(ctx context.Context, call func() error) error {
+	return p.copier.Retry(ctx, "copy "+p.job.Table.ID.String(), call)
+}
+
+// startChunks finds one chunk after another, each once a reader is free to take it.
+func (p *Copy) startChunks(ctx context.Context, readers *errgroup.Group) error {
+	unfinished, cursor, planned := p.job.Resume.Open, p.job.Resume.Cursor, p.job.Resume.Planned
+	for len(unfinished) > 0 || !planned {
+		if err := p.copier.readers.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		var keys source.Range
+		if len(unfinished) > 0 {
+			keys, unfinished = unfinished[0], unfinished[1:]
+		} else {
+			var err error
+			if keys, err = p.planChunk(ctx, cursor); err != nil {
+				p.copier.readers.Release(1)
+				return err
+			}
+			cursor, planned = keys.Through, keys.Through == ""
+		}
+		readers.Go(func() error {
+			defer p.copier.readers.Release(1)
+			return p.copyChunk(ctx, keys)
+		})
+	}
+	return nil
+}
+
+func (p *Copy) planChunk(ctx context.Context, after source.Bound) (keys source.Range, err error) {
+	err = p.retry(ctx, func() (err error) {
+		keys, err = p.copier.options.Source.NextChunk(ctx, p.job.Table, after, p.copier.chunkRows(p.rowBytes.Load()))
+		return err
+	})
+	if err != nil {
+		return keys, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.progress.Cursor, p.progress.Planned = keys.Through, keys.Through == ""
+	p.progress.Open = append(p.progress.Open, keys)
+	return keys, nil
+}
+
+// finish records chunks whose files are in the warehouse.
+func (p *Copy) finish(done chunks) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.progress.Open = slices.DeleteFunc(p.progress.Open, func(keys source.Range) bool { return slices.Contains(done.ranges, keys) })
+	p.progress.Rows += done.rows
+	p.progress.Files = append(p.progress.Files, done.files...)
+}
+
+// consolidate makes one run of each bucket's files. Chunks follow the server's collation
+// and runs follow Paimon's order, so their ranges may overlap.
+func (p *Copy) consolidate(ctx context.Context) error {
+	p.mu.Lock()
+	copied := slices.Clone(p.progress.Files)
+	p.mu.Unlock()
+	return p.eachBucket(ctx, copied, func(ctx context.Context, bucket paimon.Bucket, files []paimon.DataFile) error {
+		place := p.files(p.copier.options.Store, bucket)
+		result, err := place.Consolidate(ctx, files, p.job.FileBytes)
+		if err != nil {
+			return err
+		}
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.progress.Files = slices.DeleteFunc(p.progress.Files, func(entry paimon.Entry) bool { return entry.Bucket == bucket })
+		p.progress.Files = append(p.progress.Files, place.Entries(result.Apply(files))...)
+		p.obsolete = append(p.obsolete, place.Entries(result.Obsolete())...)
+		return nil
+	})
+}
+
+// eachBucket merges buckets side by side.
+func (p *Copy) eachBucket(ctx context.Context, entries []paimon.Entry, merge func(context.Context, paimon.Bucket, []paimon.DataFile) error) error {
+	merges, mergeCtx := errgroup.WithContext(ctx)
+	for bucket, files := range lsm.ByBucket(entries) {
+		merges.Go(func() error {
+			if err := p.copier.merges.Acquire(mergeCtx, 1); err != nil {
+				return err
+			}
+			defer p.copier.merges.Release(1)
+			return merge(mergeCtx, bucket, files)
+		})
+	}
+	return merges.Wait()
+}
+
+func (p *Copy) files(store storage.Store, bucket paimon.Bucket) *lsm.Files {
+	return &lsm.Files{Store: store, Table: p.job.Sink, Bucket: bucket, Schema: p.job.Schema, Clock: p.copier.options.Clock}
+}
+
+func (p *Copy) remove(ctx context.Context, store storage.Store, entries []paimon.Entry) {
+	for bucket, files := range lsm.ByBucket(entries) {
+		p.files(store, bucket).Remove(ctx, files)
+	}
+}

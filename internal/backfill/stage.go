@@ -1,0 +1,72 @@
+package backfill
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
+	"github.com/cdc-sinkd/cdc-sinkd/lsm"
+)
+
+const (
+	// With more buckets than this, a chunk's share of each is too small to be a file of its own.
+	maxDirectBuckets = 4
+	// maxStageBytes bounds what one copy gathers on the local disk before merging it.
+	maxStageBytes = 2 << 30
+)
+
+// stage is chunks whose files wait in the scratch store. They stay open until they land.
+type stage struct {
+	chunks
+	bytes int64
+	since time.Time
+}
+
+// addToStage returns the whole stage once it is due to land, and else an empty one.
+func (p *Copy) addToStage(read chunks) stage {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now, s := p.copier.options.Clock.Now(), &p.staged
+	if len(s.ranges) == 0 {
+		s.since = now
+	}
+	s.ranges, s.rows, s.files = append(s.ranges, read.ranges...), s.rows+read.rows, append(s.files, read.files...)
+	for _, entry := range read.files {
+		s.bytes += entry.File.Size
+	}
+	var due stage
+	if s.bytes >= maxStageBytes || now.Sub(s.since) >= p.copier.options.StageFor {
+		due, *s = *s, stage{}
+	}
+	return due
+}
+
+func (p *Copy) takeStage() (s stage) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s, p.staged = p.staged, stage{}
+	return s
+}
+
+// land merges each bucket's staged files into the warehouse.
+func (p *Copy) land(ctx context.Context, s stage) error {
+	options := p.copier.options
+	defer p.remove(ctx, options.Scratch, s.files)
+	var mu sync.Mutex
+	landed := chunks{ranges: s.ranges, rows: s.rows}
+	err := p.eachBucket(ctx, s.files, func(ctx context.Context, bucket paimon.Bucket, files []paimon.DataFile) error {
+		place := p.files(options.Store, bucket)
+		merged, err := place.Merge(ctx, p.files(options.Scratch, bucket), files, lsm.MergeOptions{FileBytes: p.job.FileBytes})
+		mu.Lock()
+		defer mu.Unlock()
+		landed.files = append(landed.files, place.Entries(merged)...)
+		return err
+	})
+	if err != nil {
+		p.remove(ctx, options.Store, landed.files)
+		return err
+	}
+	p.finish(landed)
+	return nil
+}

@@ -1,0 +1,110 @@
+// Package metrics defines what the daemon tells Prometheus. The names are a public contract.
+package metrics
+
+import (
+	"log/slog"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+)
+
+// Metrics is one pipeline's measurements. It is safe for concurrent use.
+type Metrics struct {
+	factory     promauto.Factory
+	logger      *slog.Logger
+	rows        *prometheus.CounterVec
+	lossyValues *prometheus.CounterVec
+	commits     prometheus.Histogram
+	// loggedLosses has a lossyColumn for each column already logged.
+	loggedLosses sync.Map
+}
+
+type lossyColumn struct {
+	table  source.TableID
+	column string
+}
+
+// New registers the metrics.
+func New(registry prometheus.Registerer, logger *slog.Logger) *Metrics {
+	factory := promauto.With(registry)
+	return &Metrics{
+		factory: factory,
+		logger:  logger,
+		rows: factory.NewCounterVec(prometheus.CounterOpts{
+			Name: "cdc_sinkd_rows_total",
+			Help: "Rows read from the source, by table and operation: copy, insert, update or delete.",
+		}, []string{"table", "operation"}),
+		lossyValues: factory.NewCounterVec(prometheus.CounterOpts{
+			Name: "cdc_sinkd_lossy_values_total",
+			Help: "Values that Paimon's types could not keep as they were, such as zero dates.",
+		}, []string{"table"}),
+		commits: factory.NewHistogram(prometheus.HistogramOpts{
+			Name:    "cdc_sinkd_commit_duration_seconds",
+			Help:    "Time from a checkpoint's barrier until its snapshots are published.",
+			Buckets: prometheus.ExponentialBuckets(0.01, 2, 14),
+		}),
+	}
+}
+
+// ExportLag registers the lag, which is asked for at each scrape. It is NaN while not known.
+func (m *Metrics) ExportLag(lagSeconds func() *float64) {
+	m.factory.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "cdc_sinkd_lag_seconds",
+		Help: "How far the published snapshots of streaming tables are behind the source.",
+	}, func() float64 {
+		if lag := lagSeconds(); lag != nil {
+			return *lag
+		}
+		return math.NaN()
+	})
+}
+
+// Committed measures one checkpoint.
+func (m *Metrics) Committed(took time.Duration) { m.commits.Observe(took.Seconds()) }
+
+// ValueLost is a source.LossFunc. It logs once for each column.
+func (m *Metrics) ValueLost(table source.TableID, column, cause string) {
+	m.lossyValues.WithLabelValues(table.String()).Inc()
+	if _, logged := m.loggedLosses.LoadOrStore(lossyColumn{table, column}, true); !logged {
+		m.logger.Warn("a value cannot be kept as it is; cdc_sinkd_lossy_values_total counts further ones",
+			"table", table.String(), "column", column, "cause", cause)
+	}
+}
+
+// RowCounter counts one table's rows.
+type RowCounter struct {
+	copied, inserted, updated, deleted prometheus.Counter
+}
+
+// Rows returns a table's counter.
+func (m *Metrics) Rows(table source.TableID) RowCounter {
+	counter := func(operation string) prometheus.Counter { return m.rows.WithLabelValues(table.String(), operation) }
+	return RowCounter{counter("copy"), counter("insert"), counter("update"), counter("delete")}
+}
+
+// Forget removes the series of a table that is no longer mirrored.
+func (m *Metrics) Forget(table source.TableID) {
+	labels := prometheus.Labels{"table": table.String()}
+	m.rows.DeletePartialMatch(labels)
+	m.lossyValues.DeletePartialMatch(labels)
+}
+
+// Copied counts rows read by a copy.
+func (c RowCounter) Copied(rows int) { c.copied.Add(float64(rows)) }
+
+// Streamed counts a batch of changes.
+func (c RowCounter) Streamed(batch *row.Batch) {
+	var counts [row.Delete + 1]int
+	for _, op := range batch.Ops {
+		counts[op]++
+	}
+	c.inserted.Add(float64(counts[row.Insert]))
+	c.updated.Add(float64(counts[row.UpdateAfter]))
+	c.deleted.Add(float64(counts[row.Delete]))
+}

@@ -1,0 +1,54 @@
+package lsm
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
+)
+
+// cursor walks one run, with one file open at a time.
+type cursor struct {
+	unopened []paimon.DataFile
+	reader   *paimon.DataReader
+	batch    *row.Batch
+	at       row.Ref
+	prefix   uint64
+}
+
+// refill moves to the first row of the run's next batch, and reports whether there is one.
+func (c *cursor) refill(ctx context.Context, files *Files) (bool, error) {
+	for {
+		if err := ctx.Err(); err != nil {
+			return false, err
+		}
+		if c.reader == nil {
+			if len(c.unopened) == 0 {
+				return false, nil
+			}
+			reader, err := files.open(ctx, c.unopened[0])
+			if err != nil {
+				return false, unreadable(err)
+			}
+			c.reader, c.unopened = reader, c.unopened[1:]
+		}
+		switch err := c.reader.Read(c.batch); {
+		case err == nil:
+			c.at.Row = 0
+			return true, nil
+		case err == io.EOF: //nolint:errorlint // a wrapped io.EOF is a truncated file
+			c.close()
+		default:
+			return false, errors.Join(ctx.Err(), unreadable(err))
+		}
+	}
+}
+
+func (c *cursor) close() {
+	if c.reader != nil {
+		_ = c.reader.Close() // nothing was written
+		c.reader = nil
+	}
+}

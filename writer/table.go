@@ -1,0 +1,157 @@
+package writer
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
+	"github.com/cdc-sinkd/cdc-sinkd/lsm"
+)
+
+// TableOptions describes a table's trees.
+type TableOptions struct {
+	Name    paimon.TableName
+	Schema  *paimon.Schema
+	Options paimon.Options
+	// Private marks the trees of a copy, which take its changes until Promote.
+	Private bool
+	// Load lists the files that the trees start with. It is called when they are first needed.
+	Load func(ctx context.Context) ([]paimon.Entry, error)
+}
+
+// Table is the trees of one sink table, or of one copy of it.
+type Table struct {
+	writer         *Writer
+	number         int
+	options        TableOptions
+	compacting     context.Context
+	stopCompacting context.CancelFunc
+
+	// buckets is nil until the files are loaded.
+	buckets map[paimon.Bucket]*bucket
+	// next is how the next cut reports the table.
+	next   fate
+	base   []paimon.Entry
+	broken error
+}
+
+// fate is what becomes of the rows before a barrier.
+type fate uint8
+
+const (
+	appended  fate = iota // they join the visible table
+	withheld              // they stay in a private tree
+	promoted              // the private tree replaces the visible table
+	finished              // they join the visible table, and none follow
+	discarded             // they are dropped, and none follow
+	abandoned             // the private tree is dropped whole
+)
+
+// Open returns a table that takes changes until it is closed.
+func (w *Writer) Open(options TableOptions) (*Table, error) {
+	w.opened++
+	t := &Table{writer: w, number: w.opened, options: options}
+	t.compacting, t.stopCompacting = context.WithCancel(w.compacting)
+	if !options.Private {
+		return t, nil
+	}
+	t.next = withheld
+	t.report()
+	return t, t.load()
+}
+
+// Write buffers the given rows of a batch. It waits while memory is full or the bucket has
+// too many runs. An error that wraps lsm.ErrUnreadable concerns this table alone.
+func (t *Table) Write(to paimon.Bucket, batch *row.Batch, rows []uint32) error {
+	if err := t.load(); err != nil {
+		return err
+	}
+	w := t.writer
+	w.mu.Lock()
+	b := t.bucket(to)
+	for b.stalled() {
+		w.progress.Wait()
+	}
+	w.unreported[t] = struct{}{}
+	broken := t.broken
+	w.mu.Unlock()
+	if broken != nil {
+		return broken
+	}
+	b.append(batch, rows)
+	return w.makeRoom()
+}
+
+// Promote makes the next cut replace the visible table by this private one, on top of the
+// copied rows. base has one run for each bucket.
+func (t *Table) Promote(base []paimon.Entry) {
+	t.next, t.base = promoted, base
+	t.report()
+}
+
+// Close ends the table at the next cut. A visible table keeps the rows written since the
+// last barrier only if keep is set. A private table is dropped whole.
+func (t *Table) Close(keep bool) {
+	t.stopCompacting()
+	switch {
+	case t.next != appended:
+		t.next = abandoned
+	case keep:
+		t.next = finished
+	default:
+		t.next = discarded
+	}
+	if t.next != finished {
+		for b := range t.writer.buffered {
+			if b.table == t {
+				b.takeBuffer()
+			}
+		}
+	}
+	t.report()
+}
+
+func (t *Table) report() {
+	t.writer.mu.Lock()
+	defer t.writer.mu.Unlock()
+	t.writer.unreported[t] = struct{}{}
+}
+
+func (t *Table) load() error {
+	if t.buckets != nil {
+		return nil
+	}
+	entries, err := t.options.Load(t.writer.flushing)
+	if err != nil {
+		return fmt.Errorf("%w: list the files of %s: %w", lsm.ErrUnreadable, t.options.Name, err)
+	}
+	t.writer.mu.Lock()
+	defer t.writer.mu.Unlock()
+	t.buckets = map[paimon.Bucket]*bucket{}
+	for id, files := range lsm.ByBucket(entries) {
+		b := t.bucket(id)
+		b.tree.Add(files)
+		b.compactIfDue()
+	}
+	return nil
+}
+
+// bucket finds or makes a bucket. mu must be held.
+func (t *Table) bucket(id paimon.Bucket) *bucket {
+	b := t.buckets[id]
+	if b == nil {
+		w := t.writer
+		b = &bucket{
+			table: t,
+			files: &lsm.Files{Store: w.options.Store, Table: t.options.Name, Bucket: id, Schema: t.options.Schema, Clock: w.options.Clock},
+			tree:  lsm.NewTree(t.options.Options),
+			epoch: &epoch{},
+		}
+		if t.options.Private {
+			b.tree.AwaitBase()
+		}
+		t.buckets[id] = b
+	}
+	return b
+}

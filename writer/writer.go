@@ -1,0 +1,130 @@
+// Package writer buffers the changes of every bucket under one memory budget, flushes them
+// as sorted runs, and has their trees compacted in the background.
+//
+// Invariants:
+//   - Rows written before a barrier are in that barrier's cut, and no later row is.
+//   - Runs that no cut has taken merge only with each other, and never count towards a stall.
+//   - A file that a cut has reported is never deleted here.
+//
+// One goroutine calls a Writer and its Tables. Cut.Wait may run on another, one cut at a time.
+package writer
+
+import (
+	"cmp"
+	"context"
+	"sync"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/schedule"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/storage"
+)
+
+// Options configures a Writer.
+type Options struct {
+	Store storage.Store
+	Clock clock.Clock
+	// Flushes and Compactions are apart, so that a long compaction delays no checkpoint.
+	Flushes, Compactions schedule.Scheduler
+	// MemoryBytes bounds the buffers, those being flushed included.
+	MemoryBytes int64
+	// Sequence is the highest sequence number used so far.
+	Sequence int64
+}
+
+// Writer holds the buffers and trees of all tables.
+type Writer struct {
+	options Options
+	// flushing ends at Close; compacting may end before.
+	flushing, compacting         context.Context
+	stopFlushing, stopCompacting context.CancelFunc
+	tasks                        sync.WaitGroup
+
+	// These belong to the calling goroutine.
+	sequence      int64
+	opened        int
+	buffered      map[*bucket]struct{}
+	bufferedBytes int64
+
+	// mu guards the rest, and every table's buckets, trees and epochs.
+	mu            sync.Mutex
+	progress      *sync.Cond
+	flushingBytes int64
+	compactions   int
+	// unreported has the tables that the next cut must report.
+	unreported map[*Table]struct{}
+	failure    error
+}
+
+// New returns a Writer, which must be closed.
+func New(options Options) *Writer {
+	w := &Writer{
+		options:    options,
+		sequence:   options.Sequence,
+		buffered:   map[*bucket]struct{}{},
+		unreported: map[*Table]struct{}{},
+	}
+	w.progress = sync.NewCond(&w.mu)
+	w.flushing, w.stopFlushing = context.WithCancel(context.Background())
+	w.compacting, w.stopCompacting = context.WithCancel(w.flushing)
+	return w
+}
+
+// HasChanges reports whether a cut made now would hold anything.
+func (w *Writer) HasChanges() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.unreported) > 0
+}
+
+// StopCompacting abandons the compactions under way, and starts no more.
+func (w *Writer) StopCompacting() { w.stopCompacting() }
+
+// AwaitCompactions returns once no compaction is due or under way.
+func (w *Writer) AwaitCompactions() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for w.compactions > 0 {
+		w.progress.Wait()
+	}
+}
+
+// Close abandons all work and waits for it to end.
+func (w *Writer) Close() {
+	w.stopFlushing()
+	w.tasks.Wait()
+}
+
+func (w *Writer) start(scheduler schedule.Scheduler, task func()) {
+	w.tasks.Add(1)
+	scheduler.Go(func() {
+		defer w.tasks.Done()
+		task()
+	})
+}
+
+// makeRoom starts flushing early, so that intake goes on in the rest of the budget, and
+// waits only once all of it is taken.
+func (w *Writer) makeRoom() error {
+	for w.bufferedBytes > w.options.MemoryBytes*2/3 {
+		var largest *bucket
+		for b := range w.buffered {
+			if largest == nil || cmp.Or(cmp.Compare(b.bufferBytes, largest.bufferBytes), compareBuckets(b, largest)) > 0 {
+				largest = b
+			}
+		}
+		largest.flush()
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for w.failure == nil && w.bufferedBytes+w.flushingBytes > w.options.MemoryBytes {
+		w.progress.Wait()
+	}
+	return w.failure
+}
+
+// fail keeps the first error that stops the writer. mu must be held.
+func (w *Writer) fail(err error) {
+	if w.failure == nil {
+		w.failure = err
+	}
+}
