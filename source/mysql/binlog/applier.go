@@ -1,0 +1,96 @@
+package binlog
+
+import (
+	"slices"
+
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+)
+
+// applier decodes one committed transaction at a time, and finds its notices.
+type applier struct {
+	watches   *watchSet
+	onLoss    source.LossFunc
+	collector collector
+
+	// current is nil between transactions.
+	current *transaction
+	end     place
+	records holdReader
+	// notices lack their position, and wait for the transaction's end.
+	notices []source.Notice
+
+	before, after [][]byte // scratch for a parent's cells
+}
+
+func (a *applier) begin(t *transaction, end place) {
+	a.current, a.end, a.records = t, end, t.rows.reader()
+	for _, e := range t.effects {
+		a.announce(e)
+	}
+	for _, table := range t.tables {
+		if table.droppedDelete || table.droppedUpdate {
+			a.watches.bind(table.tableMap)
+			for _, c := range table.children {
+				if table.droppedDelete && c.OnDelete || table.droppedUpdate && c.OnUpdate {
+					a.cascadeGap(c)
+				}
+			}
+		}
+	}
+}
+
+// resume decodes until the transaction ends, which it reports, or the delivery is full.
+func (a *applier) resume() (ended bool, err error) {
+	for a.records.more() {
+		if a.collector.sizeBytes >= 2*deliveryBytes {
+			return false, nil
+		}
+		next, err := a.records.next()
+		if err != nil {
+			return false, err
+		}
+		table := a.current.tables[next.table].tableMap
+		a.watches.bind(table)
+		if w := table.watch; w != nil && a.wants(w) {
+			if err := a.decode(table, next); err != nil {
+				a.notify(source.Gap, w.table.ID, err.Error())
+			}
+		}
+		if next.cascades && next.action != inserts {
+			a.checkCascades(table, next)
+		}
+	}
+	a.current, a.records = nil, holdReader{}
+	return true, nil
+}
+
+// wants reports whether the table's rows in this transaction are of any use.
+func (a *applier) wants(w *watch) bool {
+	return a.end.after(w.after) && !slices.ContainsFunc(a.notices, func(n source.Notice) bool {
+		return n.Kind != source.Created && n.Concerns(w.table.ID)
+	})
+}
+
+// announce turns an effect into notices, for its table and for that table's children.
+func (a *applier) announce(e effect) {
+	w := a.watches.find(e.table)
+	switch {
+	case w != nil && e.index != "" && !w.mayBeKey(e.index):
+	case w != nil:
+		a.notify(e.kind, w.table.ID, e.cause)
+	case e.table.Name == "" || a.watches.matches(e.table):
+		a.notify(e.kind, e.table, e.cause)
+	}
+	if e.index != "" || e.kind == source.Created {
+		return
+	}
+	for _, c := range a.watches.childrenOf(e.table) {
+		a.notify(e.kind, c.table.ID, e.cause+" on "+c.Parent.String()+", which a foreign key refers to")
+	}
+}
+
+func (a *applier) notify(kind source.NoticeKind, table source.TableID, cause string) {
+	if !slices.ContainsFunc(a.notices, func(n source.Notice) bool { return n.Kind == kind && n.Table == table }) {
+		a.notices = append(a.notices, source.Notice{Kind: kind, Table: table, Cause: cause})
+	}
+}

@@ -1,0 +1,120 @@
+package binlog
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/replication"
+)
+
+// maxTableMaps bounds the cache, since the server keeps giving tables new numbers.
+const maxTableMaps = 8192
+
+// group is the run of events that a GTID event, even an anonymous one, begins.
+type group struct {
+	open bool
+	// begun says that the group lasts until a verdict, and not just for one statement.
+	begun bool
+	id    gtid
+	// hasID is false only for an incident, which may stand alone.
+	hasID       bool
+	committedAt time.Time
+	// settles is the prepared transaction whose verdict this group is.
+	settles *preparedXA
+}
+
+func (a *assembler) beginGroup(e *event) error {
+	if a.group.open {
+		return errors.New("a transaction starts inside another; check the file with the server's binlog tool")
+	}
+	if len(a.maps) > maxTableMaps {
+		clear(a.maps)
+	}
+	a.group = group{open: true, hasID: true, committedAt: time.Unix(int64(e.seconds), 0)}
+	switch e.kind {
+	case mariaDBGTIDEvent:
+		return a.group.readMariaDBGTID(e)
+	case taggedGTIDEvent:
+		return a.group.readTaggedGTID(e)
+	default:
+		return a.group.readGTID(e)
+	}
+}
+
+func (g *group) readGTID(e *event) error {
+	const flagBytes, logicalClockBytes, timeBytes, timeMask = 1, 17, 7, 1<<55 - 1
+	body := fields{rest: e.body}
+	body.bytes(flagBytes)
+	copy(g.id.origin[:], body.bytes(uint64(len(g.id.origin))))
+	g.id.number = body.number(8)
+	if err := body.err(); err != nil {
+		return err
+	}
+	body.bytes(logicalClockBytes)
+	if micros := body.number(timeBytes) & timeMask; micros != 0 {
+		g.committedAt = time.UnixMicro(int64(micros))
+	}
+	return nil
+}
+
+func (g *group) readTaggedGTID(e *event) error {
+	var tagged replication.GtidTaggedLogEvent
+	if err := tagged.Decode(e.body); err != nil {
+		return fmt.Errorf("%w: %w", errMalformed, err)
+	}
+	copy(g.id.origin[:], tagged.SID)
+	g.id.tag, g.id.number = tagged.Tag, uint64(tagged.GNO)
+	g.committedAt = tagged.ImmediateCommitTime()
+	return nil
+}
+
+func (g *group) readMariaDBGTID(e *event) error {
+	const standalone = 1
+	body := fields{rest: e.body}
+	g.id.number, g.id.domain, g.id.server = body.number(8), uint32(body.number(4)), e.serverID
+	g.begun = body.number(1)&standalone == 0 // the event stands for BEGIN
+	return body.err()
+}
+
+func (a *assembler) incident() {
+	a.group.open = true
+	a.open.gapInAllTables("the server reported that its log lacks changes")
+	a.endStatement()
+}
+
+// endStatement ends a group that is only that statement.
+func (a *assembler) endStatement() {
+	if !a.group.begun {
+		a.endGroup(&a.open)
+	}
+}
+
+// endGroup offers what the group did for applying, unless that was done before.
+func (a *assembler) endGroup(outcome *transaction) {
+	if a.dump.at.after(a.done.place) && a.dump.at.after(a.from.place) {
+		a.ready = outcome
+	} else {
+		a.settle()
+	}
+}
+
+// settle moves past the group, once nothing of it is left to deliver.
+func (a *assembler) settle() {
+	switch g := &a.group; {
+	case a.done.gtids == nil || !g.hasID:
+	case g.id.number == 0 && !a.dialect.mariaDB:
+		a.done.gtids = nil // GTIDs were turned off
+	default:
+		a.done.gtids.add(&g.id)
+	}
+	if a.ready != nil && a.group.hasID {
+		a.commitTime = a.group.committedAt
+	}
+	if a.group.settles != nil {
+		a.prepared.remove(a.group.settles)
+	}
+	a.open.reset()
+	a.group, a.ready = group{}, nil
+	a.reach()
+}

@@ -1,0 +1,87 @@
+package binlog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/client"
+
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+)
+
+const (
+	firstRetryPause = 100 * time.Millisecond
+	lastRetryPause  = 5 * time.Second
+	giveUpAfter     = 10 * time.Minute
+)
+
+// link is a stream's connection, and the run of failures that led to it.
+type link struct {
+	feed         *feed
+	failures     int
+	failingSince time.Time
+	pause        time.Duration
+}
+
+// noteFailure returns how long to pause before the next attempt, or false to give up.
+func (l *link) noteFailure(now time.Time, wasAlive bool) (pause time.Duration, retry bool) {
+	if wasAlive || l.failures == 0 {
+		l.failures, l.failingSince, l.pause = 0, now, 0
+	}
+	l.failures++
+	l.pause = min(max(2*l.pause, firstRetryPause), lastRetryPause)
+	return l.pause, now.Sub(l.failingSince) < giveUpAfter
+}
+
+// connect starts a dump from the end of the last whole transaction, in the background.
+func (s *stream) connect(pause time.Duration) {
+	log, start := s.log, s.assembler.restart()
+	// The allowance grows because MariaDB sends no heartbeat while it looks for a GTID.
+	silence := (3*log.options.Heartbeat + 2*time.Second) * time.Duration(min(1+s.link.failures, 10))
+	s.link.feed = startFeed(func(ctx context.Context, f *feed) error {
+		if err := sleep(ctx, pause); err != nil {
+			return err
+		}
+		conn, err := log.options.Pool.Connect(ctx)
+		if err != nil {
+			return err
+		}
+		defer conn.Abort()
+		return conn.Do(ctx, func(client *client.Conn) error {
+			if err := log.requestDump(client, start); err != nil {
+				return log.explainRefusal(err)
+			}
+			if pause > 0 {
+				log.options.Logger.Info("reconnected to the binlog", "server", log.server.Address, "position", start.String())
+			}
+			return log.explainRefusal(f.pump(ctx, conn.Raw(silence)))
+		})
+	})
+}
+
+// recoverFrom replaces a dump that failed, or else ends the stream.
+func (s *stream) recoverFrom(cause error) error {
+	s.link.feed.stop()
+	logger := s.log.options.Logger
+	if errors.Is(cause, source.ErrPositionLost) && s.assembler.rereading() {
+		logger.Warn("the binlog no longer has a prepared XA transaction; if it commits, every table is copied again",
+			"server", s.log.server.Address, "cause", cause)
+		s.assembler.stopRereading()
+		s.connect(0)
+		return nil
+	}
+	if !errors.Is(cause, source.ErrUnavailable) {
+		return s.fail(cause)
+	}
+	pause, retry := s.link.noteFailure(time.Now(), s.assembler.alive)
+	if !retry {
+		return s.fail(fmt.Errorf("gave up after %d attempts in %s; start the daemon again once the server is back: %w",
+			s.link.failures, giveUpAfter, cause))
+	}
+	logger.Warn("the binlog connection failed; trying again",
+		"server", s.log.server.Address, "attempt", s.link.failures, "pause", pause, "cause", cause)
+	s.connect(pause)
+	return nil
+}

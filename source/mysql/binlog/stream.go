@@ -1,0 +1,216 @@
+package binlog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/go-mysql-org/go-mysql/client"
+
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+)
+
+// reportBytes is how much log is read at most before a moved position is delivered.
+const reportBytes = 8 << 20
+
+var errStreamClosed = errors.New("the stream is closed")
+
+// stream is a source.Stream.
+type stream struct {
+	log       *Log
+	link      link
+	assembler *assembler
+	applier   applier
+
+	position *position
+	delivery source.Delivery
+	// changes is the delivery's slice, which the caller may replace.
+	changes []source.Changes
+	failure error
+}
+
+// Stream follows the log from just past a position. It returns once the server has accepted
+// that position, so a position in a log that was since reset is never delivered.
+func (l *Log) Stream(ctx context.Context, from source.Position) (source.Stream, error) {
+	start, err := ownPosition(from)
+	if err != nil {
+		return nil, err
+	}
+	var dialect *dialect
+	err = l.options.Pool.DoBriefly(ctx, func(conn *client.Conn) (err error) {
+		dialect, err = readDialect(conn, l.server)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read the settings of %s: %w", l.server.Address, err)
+	}
+	s := newStream(l, dialect, start)
+	s.connect(0)
+	for err == nil && !s.assembler.dump.described {
+		if event := s.link.feed.nextEvent(); event != nil {
+			err = s.handle(event)
+		} else {
+			_, err = s.await(ctx, nil)
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func newStream(l *Log, dialect *dialect, from *position) *stream {
+	watches := newWatchSet(dialect, l.options.Matches)
+	return &stream{
+		log:       l,
+		assembler: newAssembler(l.options, dialect, watches, from),
+		applier:   applier{watches: watches, onLoss: l.options.OnLoss},
+		position:  from,
+	}
+}
+
+func (s *stream) Next(ctx context.Context, wake <-chan struct{}) (*source.Delivery, error) {
+	if s.failure != nil {
+		return nil, s.failure
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	s.applier.collector.recycle()
+	if err := s.gather(ctx, wake); err != nil {
+		return nil, err
+	}
+	return s.deliver(), nil
+}
+
+// gather works until there is a delivery. It waits only while it has nothing to deliver,
+// so that the end of ctx loses nothing.
+func (s *stream) gather(ctx context.Context, wake <-chan struct{}) error {
+	for readBytes := 0; ; {
+		if s.assembler.ready != nil {
+			if due, err := s.apply(); due || err != nil {
+				return err
+			}
+		}
+		if event := s.link.feed.nextEvent(); event != nil {
+			readBytes += len(event)
+			if err := s.handle(event); err != nil {
+				return err
+			}
+			continue
+		}
+		if s.assembler.moved && (readBytes >= reportBytes || len(s.link.feed.pieces) == 0) {
+			return nil
+		}
+		var err error
+		var woken bool
+		if s.assembler.moved {
+			err = s.accept(<-s.link.feed.pieces)
+		} else {
+			woken, err = s.await(ctx, wake)
+		}
+		if woken || err != nil {
+			return err
+		}
+	}
+}
+
+// apply works on the transaction that is ready, and reports whether the delivery is due.
+func (s *stream) apply() (due bool, err error) {
+	if s.applier.current == nil {
+		s.applier.begin(s.assembler.ready, s.assembler.dump.at)
+	}
+	ended, err := s.applier.resume()
+	if err != nil {
+		return false, s.fail(err)
+	}
+	if !ended {
+		return true, nil
+	}
+	s.assembler.settle()
+	return len(s.applier.notices) > 0 || s.applier.collector.sizeBytes >= deliveryBytes, nil
+}
+
+func (s *stream) await(ctx context.Context, wake <-chan struct{}) (woken bool, err error) {
+	select {
+	case next := <-s.link.feed.pieces:
+		return false, s.accept(next)
+	case <-wake:
+		return true, nil
+	case <-ctx.Done():
+		return false, ctx.Err()
+	}
+}
+
+func (s *stream) accept(next piece) error {
+	if err := s.link.feed.accept(next); err != nil {
+		return s.recoverFrom(err)
+	}
+	return nil
+}
+
+func (s *stream) handle(event []byte) error {
+	if err := s.assembler.handle(event); err != nil {
+		return s.recoverFrom(err)
+	}
+	return nil
+}
+
+// fail ends the stream for good.
+func (s *stream) fail(err error) error {
+	at := s.assembler.dump.at
+	if at.file == "" {
+		at = s.assembler.done.place
+	}
+	s.failure = fmt.Errorf("follow the binlog of %s near %s: %w", s.log.server.Address, at, err)
+	return s.failure
+}
+
+func (s *stream) deliver() *source.Delivery {
+	if s.assembler.moved {
+		s.position = s.assembler.position()
+	}
+	clear(s.changes)
+	s.changes = s.applier.collector.appendChanges(s.changes[:0])
+	s.delivery = source.Delivery{
+		Changes: s.changes, Partial: s.applier.current != nil,
+		Position: s.position, CommitTime: s.assembler.commitTime,
+	}
+	if !s.delivery.Partial {
+		s.delivery.Notices, s.applier.notices = s.applier.notices, nil
+		for i := range s.delivery.Notices {
+			s.delivery.Notices[i].At = s.position
+		}
+	}
+	return &s.delivery
+}
+
+func (s *stream) Watch(table *source.Table, after source.Position) error {
+	if s.applier.current != nil {
+		return fmt.Errorf("watch %s: a transaction is half delivered", table.ID)
+	}
+	var covered place
+	if after != nil {
+		own, err := ownPosition(after)
+		if err != nil {
+			return fmt.Errorf("watch %s: %w", table.ID, err)
+		}
+		covered = own.place
+	}
+	if err := s.applier.watches.add(table, covered); err != nil {
+		return fmt.Errorf("watch %s: %w", table.ID, err)
+	}
+	return nil
+}
+
+func (s *stream) Unwatch(id source.TableID) { s.applier.watches.remove(id) }
+
+// Acknowledge does nothing: the server expires its log by age, whoever has read it.
+func (s *stream) Acknowledge(source.Position) {}
+
+func (s *stream) Close() error {
+	s.link.feed.stop()
+	s.assembler.close()
+	s.failure = errStreamClosed
+	return nil
+}

@@ -1,0 +1,110 @@
+package binlog
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+	"github.com/cdc-sinkd/cdc-sinkd/source/mysql/codec"
+)
+
+// watch is a table whose changes are wanted, with the definition to decode them by.
+type watch struct {
+	table      *source.Table
+	definition *codec.Definition
+	// after is the end of the last transaction that is not wanted.
+	after place
+	// open is the table's last batch in the delivery being gathered.
+	open *row.Batch
+}
+
+// mayBeKey reports whether losing an index of that name could change the table's key.
+func (w *watch) mayBeKey(index string) bool {
+	key := w.definition.Index()
+	return key == nil || strings.EqualFold(key.Name, index) || !isASCII(key.Name+index)
+}
+
+// child is a watched table that changes when an ancestor does.
+type child struct {
+	*watch
+	codec.Cascade
+}
+
+// watchSet has the watched tables and their ancestors, by dialect.key.
+type watchSet struct {
+	dialect  *dialect
+	matches  func(source.TableID) bool
+	tables   map[source.TableID]*watch
+	children map[source.TableID][]child
+	// version counts the changes to the set, from 1.
+	version uint64
+}
+
+func newWatchSet(dialect *dialect, matches func(source.TableID) bool) *watchSet {
+	return &watchSet{
+		dialect: dialect, matches: matches, version: 1,
+		tables: map[source.TableID]*watch{}, children: map[source.TableID][]child{},
+	}
+}
+
+func (s *watchSet) add(table *source.Table, after place) error {
+	definition, err := codec.Parse(table)
+	if err != nil {
+		return err
+	}
+	s.remove(table.ID)
+	w := &watch{table: table, definition: definition, after: after}
+	s.tables[s.dialect.key(table.ID)] = w
+	for _, cascade := range definition.Cascades() {
+		parent := s.dialect.key(cascade.Parent)
+		s.children[parent] = append(s.children[parent], child{w, cascade})
+	}
+	s.version++
+	return nil
+}
+
+func (s *watchSet) remove(id source.TableID) {
+	w := s.find(id)
+	if w == nil {
+		return
+	}
+	delete(s.tables, s.dialect.key(id))
+	for _, cascade := range w.definition.Cascades() {
+		parent := s.dialect.key(cascade.Parent)
+		s.children[parent] = slices.DeleteFunc(s.children[parent], func(c child) bool { return c.watch == w })
+		if len(s.children[parent]) == 0 {
+			delete(s.children, parent)
+		}
+	}
+	s.version++
+}
+
+func (s *watchSet) find(id source.TableID) *watch { return s.tables[s.dialect.key(id)] }
+
+// childrenOf takes a table, or a whole namespace if id has no name.
+func (s *watchSet) childrenOf(id source.TableID) []child {
+	key := s.dialect.key(id)
+	if key.Name != "" {
+		return s.children[key]
+	}
+	var all []child
+	for parent, children := range s.children {
+		if parent.Namespace == key.Namespace {
+			all = append(all, children...)
+		}
+	}
+	slices.SortFunc(all, func(a, b child) int { return strings.Compare(a.table.ID.String(), b.table.ID.String()) })
+	return all
+}
+
+// bind brings what a table map knows of the set up to date.
+func (s *watchSet) bind(table *tableMap) {
+	if table.boundAt == s.version {
+		return
+	}
+	if w := s.find(table.id); w != table.watch {
+		table.watch, table.decoder = w, nil
+	}
+	table.children, table.boundAt = s.childrenOf(table.id), s.version
+}
