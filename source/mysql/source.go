@@ -1,0 +1,121 @@
+// Package mysql is the source for MySQL 8.0 and later, and for MariaDB. It reads the catalog
+// and copies tables, and leaves the log to package binlog and values to package codec.
+//
+// Invariants:
+//   - It needs no grant beyond SELECT, SHOW DATABASES, REPLICATION SLAVE and REPLICATION CLIENT.
+//   - Names reach the server quoted, and values as parameters.
+//   - The ranges that NextChunk returns hold every possible key once, in any process.
+//   - A table that cannot be mirrored exactly is refused, with the cause and the fix.
+//
+// A Source is safe for concurrent use.
+package mysql
+
+import (
+	"context"
+	"crypto/tls"
+	"log/slog"
+	"math/rand/v2"
+	"time"
+
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+	"github.com/cdc-sinkd/cdc-sinkd/source/mysql/binlog"
+	"github.com/cdc-sinkd/cdc-sinkd/source/mysql/session"
+)
+
+// Options say how to reach a server and what to read from it.
+type Options struct {
+	Host           string
+	Port           int
+	User, Password string
+	// TLS is nil for plain connections.
+	TLS *tls.Config
+	// TLSOptional allows plain connections to a server that offers no TLS.
+	TLSOptional    bool
+	ConnectTimeout time.Duration
+	// Heartbeat is how often an idle server tells a stream that it is alive.
+	Heartbeat time.Duration
+	// MaxConnections bounds concurrent reads.
+	MaxConnections int
+	// ServerID names the daemon among the server's replicas. 0 picks one at random.
+	ServerID uint32
+	// Matches selects the tables. Nil selects all.
+	Matches             func(source.TableID) bool
+	TinyIntOneIsBoolean bool
+	// SpillDir takes the transactions that a stream must hold back beyond MemoryBytes.
+	SpillDir    string
+	MemoryBytes int64
+	// OnLoss may be nil.
+	OnLoss source.LossFunc
+	Logger *slog.Logger
+}
+
+// Source is one server.
+type Source struct {
+	pool                *session.Pool
+	log                 *binlog.Log
+	server              session.Server
+	serverID            uint32
+	matches             func(source.TableID) bool
+	tinyIntOneIsBoolean bool
+	onLoss              source.LossFunc
+}
+
+var _ source.Source = (*Source)(nil)
+
+// Open logs in once, so that a wrong address or password is reported at once.
+func Open(ctx context.Context, options Options) (*Source, error) {
+	pool, err := session.Open(ctx, session.Options{
+		Host: options.Host, Port: options.Port, User: options.User, Password: options.Password,
+		TLS: options.TLS, TLSOptional: options.TLSOptional,
+		ConnectTimeout: options.ConnectTimeout, MaxConnections: options.MaxConnections,
+	})
+	if err != nil {
+		return nil, err
+	}
+	s := &Source{
+		pool: pool, server: pool.Server(), serverID: options.ServerID,
+		tinyIntOneIsBoolean: options.TinyIntOneIsBoolean, onLoss: options.OnLoss,
+		matches: func(id source.TableID) bool {
+			return !isSystemDatabase(id.Namespace) && (options.Matches == nil || options.Matches(id))
+		},
+	}
+	if s.serverID == 0 {
+		s.serverID = 1<<30 + rand.Uint32N(1<<30) // far from the small numbers that people pick
+	}
+	if options.Logger == nil {
+		options.Logger = slog.New(slog.DiscardHandler)
+	}
+	s.log = binlog.New(binlog.Options{
+		Pool: pool, ServerID: s.serverID, Heartbeat: options.Heartbeat, Matches: s.matches,
+		SpillDir: options.SpillDir, MemoryBytes: options.MemoryBytes, OnLoss: options.OnLoss, Logger: options.Logger,
+	})
+	return s, nil
+}
+
+// Identity is MySQL's server_uuid. MariaDB keeps nothing of the kind with its data, so
+// there it is the server_id.
+func (s *Source) Identity() string {
+	if s.server.MariaDB {
+		return "mariadb:" + s.server.ID
+	}
+	return "mysql:" + s.server.ID
+}
+
+// Head returns a position that covers every transaction that a finished read may have seen.
+func (s *Source) Head(ctx context.Context) (source.Position, error) { return s.log.Head(ctx) }
+
+// AwaitVisible returns once reads see every transaction that was logged before the call.
+func (s *Source) AwaitVisible(ctx context.Context) error { return s.log.AwaitVisible(ctx) }
+
+// ParsePosition is the inverse of Position.String.
+func (s *Source) ParsePosition(text string) (source.Position, error) {
+	return s.log.ParsePosition(text)
+}
+
+// Stream follows the binlog from just past a position.
+func (s *Source) Stream(ctx context.Context, from source.Position) (source.Stream, error) {
+	return s.log.Stream(ctx, from)
+}
+
+// Close closes the connections, but for those of open streams.
+func (s *Source) Close() error { return s.pool.Close() }

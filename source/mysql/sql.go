@@ -1,0 +1,99 @@
+package mysql
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/client"
+	protocol "github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+	"github.com/cdc-sinkd/cdc-sinkd/source/mysql/session"
+)
+
+func quoteName(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
+
+func quoteTable(id source.TableID) string { return quoteName(id.Namespace) + "." + quoteName(id.Name) }
+
+// A record is a row of a small result, as text by column name. NULL is "".
+type record map[string]string
+
+// query prepares the statement if it has parameters.
+func query(conn *client.Conn, statement string, parameters ...string) ([]record, error) {
+	arguments := make([]any, len(parameters))
+	for i, parameter := range parameters {
+		arguments[i] = parameter
+	}
+	result, err := conn.Execute(statement, arguments...)
+	if err != nil {
+		return nil, err
+	}
+	defer result.Close()
+	records := make([]record, result.RowNumber())
+	for i := range records {
+		records[i] = record{}
+		for j, field := range result.Fields {
+			cell, err := result.GetString(i, j)
+			if err != nil {
+				return nil, err
+			}
+			records[i][string(field.Name)] = strings.Clone(cell) // the result's buffer is pooled
+		}
+	}
+	return records, nil
+}
+
+func isDenied(err error) bool {
+	switch session.ErrorCode(err) {
+	case protocol.ER_DBACCESS_DENIED_ERROR, protocol.ER_TABLEACCESS_DENIED_ERROR,
+		protocol.ER_COLUMNACCESS_DENIED_ERROR, protocol.ER_SPECIFIC_ACCESS_DENIED_ERROR:
+		return true
+	}
+	return false
+}
+
+func isMissing(err error) bool {
+	code := session.ErrorCode(err)
+	return code == protocol.ER_NO_SUCH_TABLE || code == protocol.ER_BAD_DB_ERROR
+}
+
+// account names the session's account as GRANT takes it.
+func account(conn *client.Conn) (string, error) {
+	current, err := session.QueryRow(conn, "SELECT CURRENT_USER()")
+	if err != nil {
+		return "", err
+	}
+	at := max(strings.LastIndexByte(current[0], '@'), 0)
+	return quoteName(current[0][:at]) + "@" + quoteName(strings.TrimPrefix(current[0][at:], "@")), nil
+}
+
+// deniedError is for a table of which the account may not read every column.
+func (s *Source) deniedError(conn *client.Conn, id source.TableID) error {
+	grantee, err := account(conn)
+	if err != nil {
+		return err
+	}
+	return fmt.Errorf("the account %s may not read every column of %s on %s; run GRANT SELECT ON %s TO %s",
+		grantee, id, s.server.Address, quoteTable(id), grantee)
+}
+
+// explain turns the server's refusal of a statement on a table into the cause and the fix.
+func (s *Source) explain(conn *client.Conn, id source.TableID, err error) error {
+	switch code := session.ErrorCode(err); {
+	case isDenied(err):
+		return s.deniedError(conn, id)
+	case isMissing(err):
+		return fmt.Errorf("%s: %w", id, source.ErrNoTable)
+	case code == protocol.ER_BAD_FIELD_ERROR, code == protocol.ER_KEY_DOES_NOT_EXITS,
+		code == protocol.ER_TABLE_DEF_CHANGED, code == protocol.ER_COLLATION_CHARSET_MISMATCH:
+		return changedError(id, err)
+	case code != 0:
+		return fmt.Errorf("read %s: %w", id, err)
+	default:
+		return err
+	}
+}
+
+func changedError(id source.TableID, cause error) error {
+	return fmt.Errorf("%s no longer fits the definition by which it is being read: %w; it must be copied again", id, cause)
+}
