@@ -1,0 +1,117 @@
+// Package commit publishes the files that a checkpoint recorded as Paimon snapshots.
+//
+// Invariants:
+//   - Publishing a change again, from any process and from any point of an earlier attempt, adds
+//     nothing twice. Where that cannot be known, the answer is ErrConflict.
+//   - A snapshot appears only after its manifests are durable, and only on top of the snapshot
+//     that it was checked against, so other programs may commit to the same table.
+//   - A reader never sees a replaced table's old rows under its new schema.
+//
+// A Committer is safe for concurrent use. One table's changes must be published one at a time,
+// in the order of their checkpoints.
+package commit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/catalog"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/storage"
+)
+
+// PositionProperty is the snapshot property that has the source's position.
+const PositionProperty = "cdc-sinkd.position"
+
+// ErrConflict means that a change can never be published, so its table must be copied again.
+var ErrConflict = errors.New("the table has changed in a way that conflicts with this commit")
+
+func conflict(format string, arguments ...any) error {
+	return fmt.Errorf("%w: %s", ErrConflict, fmt.Sprintf(format, arguments...))
+}
+
+// Change is what one checkpoint does to one table. Its JSON form is part of the checkpoint
+// record's format.
+type Change struct {
+	Table paimon.TableName `json:"table"`
+	// Checkpoint becomes the snapshots' commitIdentifier.
+	Checkpoint int64  `json:"checkpoint,omitempty"`
+	Position   string `json:"position,omitempty"`
+	SchemaID   int64  `json:"schemaId,omitempty"`
+	// NewSchema is set when the schema file SchemaID is yet to be created.
+	NewSchema *paimon.Schema `json:"newSchema,omitempty"`
+	// Replace says that Added replaces every file of the table.
+	Replace bool           `json:"replace,omitempty"`
+	Added   []paimon.Entry `json:"added,omitempty"`
+	// The compaction comes after Added. A file in both lists moves to another level.
+	CompactBefore []paimon.Entry `json:"compactBefore,omitempty"`
+	CompactAfter  []paimon.Entry `json:"compactAfter,omitempty"`
+	// After is the table's latest snapshot id when the change was recorded. Any trace of an
+	// earlier attempt is in a later snapshot.
+	After int64 `json:"after,omitempty"`
+}
+
+// Options are a Committer's dependencies.
+type Options struct {
+	Store   storage.Store
+	Catalog catalog.Catalog
+	Clock   clock.Clock
+	// User is the snapshots' commitUser. No other pipeline may have the same.
+	User string
+}
+
+// Committer publishes changes.
+type Committer struct {
+	options Options
+	cache   *stateCache
+}
+
+// New returns a Committer.
+func New(options Options) *Committer {
+	return &Committer{options: options, cache: newStateCache(maxCacheBytes)}
+}
+
+// LatestID returns the id of the table's latest snapshot, or 0 if it has none.
+func (c *Committer) LatestID(ctx context.Context, table paimon.TableName) (int64, error) {
+	latest, err := c.options.Catalog.LatestSnapshot(ctx, table)
+	if err != nil {
+		return 0, fmt.Errorf("find the latest snapshot of %s: %w", table, err)
+	}
+	return snapshotID(latest), nil
+}
+
+// Files lists the live files of the table's latest snapshot, by bucket, level and name.
+func (c *Committer) Files(ctx context.Context, table paimon.TableName) ([]paimon.Entry, error) {
+	var entries []paimon.Entry
+	err := c.onLatest(ctx, table, func(latest *paimon.Snapshot) error {
+		state, err := c.takeState(ctx, table, latest)
+		if err == nil {
+			entries = state.files.Entries()
+			c.cache.put(table, state)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("list the files of %s: %w", table, err)
+	}
+	return entries, nil
+}
+
+// Publish gives a change its schema file and its snapshots: an APPEND or an OVERWRITE for Added,
+// and then a COMPACT. After any error but ErrConflict it may be called again.
+func (c *Committer) Publish(ctx context.Context, change Change) error {
+	err := c.onLatest(ctx, change.Table, func(latest *paimon.Snapshot) error { return c.publish(ctx, &change, latest) })
+	if err != nil {
+		return fmt.Errorf("publish checkpoint %d of %s: %w", change.Checkpoint, change.Table, err)
+	}
+	return nil
+}
+
+func snapshotID(snapshot *paimon.Snapshot) int64 {
+	if snapshot == nil {
+		return 0
+	}
+	return snapshot.ID
+}

@@ -1,0 +1,195 @@
+package commit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/storage"
+)
+
+const (
+	maxAttempts = 10
+	// The first retry is at once, since one lost race is no sign of a crowd.
+	firstRetryWait = 10 * time.Millisecond
+	maxRetryWait   = time.Second
+)
+
+// errOvertaken means that another writer has committed since the latest snapshot was read.
+var errOvertaken = errors.New("another writer committed first")
+
+// onLatest runs attempt on the latest snapshot, again and again while others overtake it.
+func (c *Committer) onLatest(ctx context.Context, table paimon.TableName, attempt func(latest *paimon.Snapshot) error) error {
+	for attempts := 1; ; attempts++ {
+		latest, err := c.options.Catalog.LatestSnapshot(ctx, table)
+		if err != nil {
+			return err
+		}
+		if err = attempt(latest); !errors.Is(err, errOvertaken) {
+			return err
+		}
+		if attempts == maxAttempts {
+			return fmt.Errorf("%w, %d times in a row; have other writers commit less often", err, attempts)
+		}
+		if attempts > 1 {
+			if err := clock.Sleep(ctx, c.options.Clock, clock.Backoff(attempts-1, firstRetryWait, maxRetryWait)); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// progress is how far earlier attempts at a change have come.
+type progress int
+
+const (
+	nothingPublished progress = iota
+	addedPublished
+	allPublished
+)
+
+func (c *Committer) publish(ctx context.Context, change *Change, latest *paimon.Snapshot) error {
+	done, err := c.findProgress(ctx, change, latest)
+	if err != nil {
+		return err
+	}
+	if done != nothingPublished {
+		if err := c.options.Catalog.Settle(ctx, change.Table); err != nil {
+			return err
+		}
+	}
+	schema, stored, err := c.findSchema(ctx, change)
+	if err != nil {
+		return err
+	}
+	// Readers apply the newest schema to the latest snapshot, so old files must go first.
+	schemaLast := change.Replace && latest != nil
+	if !stored && !schemaLast {
+		if err := c.createSchema(ctx, change.Table, schema); err != nil {
+			return err
+		}
+	}
+	if done < addedPublished && (change.Replace || len(change.Added) > 0) {
+		if latest, err = c.commit(ctx, change, schema, latest, addingStep(change, latest)); err != nil {
+			return err
+		}
+	}
+	if !stored && schemaLast {
+		if err := c.createSchema(ctx, change.Table, schema); err != nil {
+			return err
+		}
+	}
+	if done < allPublished && len(change.CompactBefore)+len(change.CompactAfter) > 0 {
+		_, err = c.commit(ctx, change, schema, latest, step{kind: paimon.Compact, deleted: change.CompactBefore, added: change.CompactAfter})
+	}
+	return err
+}
+
+func addingStep(change *Change, latest *paimon.Snapshot) step {
+	if change.Replace && latest != nil {
+		return step{kind: paimon.Overwrite, added: change.Added, emptyBase: change.NewSchema != nil}
+	}
+	return step{kind: paimon.Append, added: change.Added}
+}
+
+// findProgress walks back to our newest snapshot since the change was recorded.
+func (c *Committer) findProgress(ctx context.Context, change *Change, latest *paimon.Snapshot) (progress, error) {
+	if id := snapshotID(latest); id < change.After {
+		return 0, conflict("it had snapshot %d and now ends at %d, so it was rolled back or removed", change.After, id)
+	}
+	snapshot := latest
+	for id := snapshotID(latest); id > change.After; id-- {
+		if id != latest.ID {
+			var err error
+			if snapshot, err = c.options.Catalog.Snapshot(ctx, change.Table, id); errors.Is(err, fs.ErrNotExist) {
+				return 0, conflict("snapshot %d has expired, and may have been an earlier attempt", id)
+			} else if err != nil {
+				return 0, err
+			}
+		}
+		switch {
+		case snapshot.CommitUser != c.options.User:
+		case snapshot.CommitIdentifier < change.Checkpoint:
+			return nothingPublished, nil
+		case snapshot.CommitIdentifier == change.Checkpoint && snapshot.CommitKind != paimon.Compact:
+			return addedPublished, nil
+		default:
+			return allPublished, nil
+		}
+	}
+	return nothingPublished, nil
+}
+
+// commit publishes one snapshot on top of latest, and returns it.
+func (c *Committer) commit(ctx context.Context, change *Change, schema *paimon.Schema, latest *paimon.Snapshot, s step) (*paimon.Snapshot, error) {
+	state := emptyState()
+	if !s.emptyBase {
+		var err error
+		if state, err = c.takeState(ctx, change.Table, latest); err != nil {
+			return nil, err
+		}
+	}
+	snapshot := c.nextSnapshot(change, latest, s.kind)
+	manifests, err := state.advance(change.Table, schema, s, snapshot)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.options.Store.CreateAll(ctx, manifests); err != nil {
+		c.discard(ctx, manifests)
+		return nil, err
+	}
+	if err := c.options.Catalog.Publish(ctx, change.Table, snapshot); err != nil {
+		// Whatever the error, only the stored snapshot tells who won. If there is none, the
+		// write may yet land, and would need its manifests.
+		winner, readErr := c.options.Catalog.Snapshot(ctx, change.Table, snapshot.ID)
+		switch {
+		case readErr != nil:
+			return nil, err
+		case !sameSnapshot(winner, snapshot):
+			c.discard(ctx, manifests)
+			return nil, errOvertaken
+		}
+		if err := c.options.Catalog.Settle(ctx, change.Table); err != nil {
+			return nil, err
+		}
+	}
+	c.cache.put(change.Table, state)
+	return snapshot, nil
+}
+
+func (c *Committer) nextSnapshot(change *Change, latest *paimon.Snapshot, kind paimon.CommitKind) *paimon.Snapshot {
+	next := &paimon.Snapshot{
+		Version: paimon.SnapshotVersion, ID: snapshotID(latest) + 1, SchemaID: change.SchemaID,
+		CommitUser: c.options.User, CommitIdentifier: change.Checkpoint, CommitKind: kind,
+		TimeMillis: c.options.Clock.Now().UnixMilli(),
+	}
+	if change.Position != "" {
+		next.Properties = map[string]string{PositionProperty: change.Position}
+	}
+	if latest == nil {
+		return next
+	}
+	// Time travel searches by time, which must therefore never fall.
+	next.TimeMillis = max(next.TimeMillis, latest.TimeMillis)
+	next.Watermark, next.NextRowID = latest.Watermark, latest.NextRowID
+	if kind != paimon.Overwrite {
+		next.SchemaID, next.IndexManifest = max(next.SchemaID, latest.SchemaID), latest.IndexManifest
+	}
+	return next
+}
+
+// discard removes the manifests of a lost attempt. Any that it cannot are harmless orphans.
+func (c *Committer) discard(ctx context.Context, files []storage.File) {
+	for _, file := range files {
+		_ = c.options.Store.Delete(context.WithoutCancel(ctx), file.Path)
+	}
+}
+
+// sameSnapshot relies on every attempt's having a delta list of its own.
+func sameSnapshot(a, b *paimon.Snapshot) bool {
+	return a.ID == b.ID && a.DeltaManifestList == b.DeltaManifestList
+}

@@ -1,0 +1,64 @@
+package commit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
+)
+
+// findSchema returns the change's schema, and whether its file exists.
+func (c *Committer) findSchema(ctx context.Context, change *Change) (_ *paimon.Schema, stored bool, _ error) {
+	wanted := change.NewSchema
+	if wanted != nil {
+		if wanted.ID != change.SchemaID {
+			return nil, false, fmt.Errorf("the change names schema %d and carries schema %d", change.SchemaID, wanted.ID)
+		}
+		// Found any later, a fault could leave a snapshot without its schema.
+		_, optionsErr := paimon.ParseOptions(wanted.Options)
+		if err := errors.Join(wanted.CheckLayout(), optionsErr); err != nil {
+			return nil, false, err
+		}
+	}
+	found, err := c.options.Catalog.Schema(ctx, change.Table, change.SchemaID)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && wanted != nil:
+		return wanted, false, nil
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, false, conflict("schema %d is gone", change.SchemaID)
+	case err != nil:
+		return nil, false, err
+	case wanted != nil:
+		return found, true, checkSameSchema(found, wanted)
+	}
+	return found, true, found.CheckLayout()
+}
+
+func (c *Committer) createSchema(ctx context.Context, table paimon.TableName, schema *paimon.Schema) error {
+	stamped := *schema
+	if stamped.TimeMillis == 0 {
+		stamped.TimeMillis = c.options.Clock.Now().UnixMilli()
+	}
+	err := c.options.Catalog.CreateSchema(ctx, table, &stamped)
+	if !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	found, err := c.options.Catalog.Schema(ctx, table, schema.ID)
+	if err != nil {
+		return err
+	}
+	return checkSameSchema(found, schema)
+}
+
+// checkSameSchema compares all but the time of creation.
+func checkSameSchema(a, b *paimon.Schema) error {
+	if slices.Equal(a.Fields, b.Fields) && a.HighestFieldID == b.HighestFieldID && slices.Equal(a.PrimaryKeys, b.PrimaryKeys) &&
+		slices.Equal(a.PartitionKeys, b.PartitionKeys) && maps.Equal(a.Options, b.Options) && a.Comment == b.Comment {
+		return nil
+	}
+	return conflict("schema %d exists with other content", b.ID)
+}

@@ -1,0 +1,45 @@
+// Package catalog finds tables and publishes their schemas and snapshots.
+//
+// Invariants:
+//   - A schema or snapshot id is created once, and its content never changes.
+//   - Snapshot ids have no gaps: they are created at the top and deleted from the bottom.
+//   - Hints only save a listing. One that is stale, absent or garbled changes no answer.
+//
+// A Catalog is safe for concurrent use, beside other programs.
+package catalog
+
+import (
+	"context"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
+)
+
+// Catalog holds the metadata of a warehouse's tables. Asking by id for something that is absent
+// gives fs.ErrNotExist. A write that returns an error may have taken effect all the same.
+type Catalog interface {
+	// Tables lists the tables, which are those with a schema, in name order.
+	Tables(ctx context.Context) ([]paimon.TableName, error)
+
+	Schema(ctx context.Context, table paimon.TableName, id int64) (*paimon.Schema, error)
+	// LatestSchema returns nil if the table does not exist.
+	LatestSchema(ctx context.Context, table paimon.TableName) (*paimon.Schema, error)
+	// CreateSchema returns fs.ErrExist if the id is taken.
+	CreateSchema(ctx context.Context, table paimon.TableName, schema *paimon.Schema) error
+
+	Snapshot(ctx context.Context, table paimon.TableName, id int64) (*paimon.Snapshot, error)
+	// LatestSnapshot returns nil if there is none.
+	LatestSnapshot(ctx context.Context, table paimon.TableName) (*paimon.Snapshot, error)
+	// EarliestSnapshotID returns 0 if there is none.
+	EarliestSnapshotID(ctx context.Context, table paimon.TableName) (int64, error)
+	// Publish adds the next snapshot. It returns fs.ErrExist if the id is taken.
+	Publish(ctx context.Context, table paimon.TableName, snapshot *paimon.Snapshot) error
+	// Settle finishes a Publish that was interrupted after its snapshot had appeared.
+	Settle(ctx context.Context, table paimon.TableName) error
+
+	// Tags returns the snapshots that tags hold.
+	Tags(ctx context.Context, table paimon.TableName) ([]*paimon.Snapshot, error)
+	// Consumers returns, for each consumer, the id of the next snapshot that it will read.
+	Consumers(ctx context.Context, table paimon.TableName) ([]int64, error)
+	// DeleteSnapshots removes the snapshots from earliest to keep-1, but not their files.
+	DeleteSnapshots(ctx context.Context, table paimon.TableName, earliest, keep int64) error
+}
