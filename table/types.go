@@ -1,0 +1,59 @@
+package table
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
+)
+
+// ErrNotFound is wrapped by the error for a table or a snapshot that does not exist.
+var ErrNotFound = errors.New("not found")
+
+// Name names a table as the warehouse spells it.
+type Name struct {
+	Database string
+	Table    string
+}
+
+// String gives "database.table".
+func (n Name) String() string { return n.Database + "." + n.Table }
+
+// Schema is a table's definition.
+type Schema struct {
+	Columns []Column
+	// Key names the columns of the primary key, in key order.
+	Key []string
+}
+
+// Column is one column of a table.
+type Column struct {
+	Name string
+	// Type is Paimon's name of the type, such as "BIGINT" or "DECIMAL(10, 2)", without NOT NULL.
+	Type    string
+	Comment string
+}
+
+// Snapshot is a table's state after one commit.
+type Snapshot struct {
+	// ID counts from 1.
+	ID int64
+	// Time is when it was committed, in UTC.
+	Time time.Time
+	// Kind is Paimon's commit kind, such as "APPEND", "COMPACT" or "OVERWRITE".
+	Kind string
+	// Records counts what its files hold, old versions and deletes included.
+	Records int64
+	// Position is the place in the source's log that it reflects, for people to read. It is
+	// empty if another program made the snapshot.
+	Position string
+}
+
+func describeSchema(stored *paimon.Schema) Schema {
+	schema := Schema{Key: slices.Clone(stored.PrimaryKeys)}
+	for _, field := range stored.Fields {
+		schema.Columns = append(schema.Columns, Column{field.Name, field.Type.String(), field.Comment})
+	}
+	return schema
+}
