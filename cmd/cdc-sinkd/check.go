@@ -1,0 +1,110 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/config"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/pipeline"
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+)
+
+// checkReport is the output of check. Its JSON is a public contract, and no list is null.
+type checkReport struct {
+	Notices []string             `json:"notices"`
+	Faults  []source.Fault       `json:"faults"`
+	Tables  []pipeline.TablePlan `json:"tables"`
+
+	isOffline bool
+}
+
+func newCheckCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "check PIPELINE",
+		Short: "Validate a pipeline and print the plan for each table",
+		Long: `Validate the pipeline file, the server's settings, the account's grants and the
+warehouse. Print every fault with its fix, and what a run would do with each table.
+Nothing is changed.
+
+Exits 2 if the file is invalid, 1 on other faults, and 3 if the only trouble is
+that a table would be parked.`,
+		Example: `  cdc-sinkd check shop.yaml
+  cdc-sinkd check shop.yaml --offline`,
+		SuggestFor: []string{"validate"},
+		Args:       argumentsOfUse,
+	}
+	offline := command.Flags().Bool("offline", false, "validate only the file; reach neither the server nor the warehouse")
+	asJSON := addJSONFlag(command)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		cfg, err := config.Load(args[0])
+		if err != nil {
+			return err
+		}
+		var found pipeline.CheckReport
+		if !*offline {
+			found = pipeline.Check(command.Context(), cfg)
+		}
+		report := checkReport{orEmpty(cfg.Notices), orEmpty(found.Faults), orEmpty(found.Tables), *offline}
+		err = printReport(command, *asJSON, report, describeCheck)
+		if code := report.exitCode(); code != exitDone {
+			return verdict(code)
+		}
+		return err
+	}
+	return command
+}
+
+// orEmpty keeps an empty list from becoming null in JSON.
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}
+
+func (r checkReport) exitCode() int {
+	switch {
+	case len(r.Faults) > 0:
+		return exitFailed
+	case slices.ContainsFunc(r.Tables, func(plan pipeline.TablePlan) bool { return plan.Action == "park" }):
+		return exitParked
+	default:
+		return exitDone
+	}
+}
+
+func describeCheck(p *page, report checkReport) {
+	for _, notice := range report.Notices {
+		p.line("notice: %s", notice)
+	}
+	if len(report.Tables) > 0 {
+		lines := [][]string{{"SOURCE", "SINK", "ACTION", "KEY", "BUCKETS", "EST. ROWS", "REASON"}}
+		for _, plan := range report.Tables {
+			buckets := ""
+			if plan.Buckets > 0 {
+				buckets = fmt.Sprint(plan.Buckets)
+			}
+			lines = append(lines, []string{
+				plan.Source, plan.Sink, plan.Action, strings.Join(plan.Key, ", "), buckets, grouped(plan.EstimatedRows), plan.Reason,
+			})
+		}
+		p.grid(lines)
+	}
+	for _, fault := range report.Faults {
+		p.line("fault: %s", fault.Cause)
+		p.line("  fix: %s", fault.Fix)
+	}
+	switch code := report.exitCode(); {
+	case code == exitFailed:
+		p.line("The pipeline cannot run until that is mended.")
+	case code == exitParked:
+		p.line("The pipeline can run, but would not mirror the tables marked park.")
+	case report.isOffline:
+		p.line("The file is valid. The server and the warehouse were not checked.")
+	default:
+		p.line("The pipeline is ready to run.")
+	}
+}

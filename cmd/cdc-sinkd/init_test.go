@@ -1,0 +1,37 @@
+package main
+
+import (
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/config"
+)
+
+func TestInitPrintsAFileThatLoadsAsTyped(t *testing.T) {
+	t.Setenv(passwordVariable, "from the environment")
+	for _, name := range []string{"shop", "007", "my.shop", "a,b", "it's #1: [x]", "*", "${env:HOME}", " 商店 ", "a\tb\x1b", `a\`, "a@b/c"} {
+		address := "mariadb://" + url.UserPassword(name, "hunter2").String() + "@[::1]:3307/" + strings.ReplaceAll(url.QueryEscape(name), "+", "%20")
+		got := invoke(t, "init", address)
+		if got.code != exitDone || strings.Contains(got.stdout+got.stderr, "hunter2") || strings.Contains(got.stdout, "\x1b") {
+			t.Fatalf("%q: got %+v", name, got)
+		}
+		cfg, err := config.Load(writePipeline(t, got.stdout))
+		must(t, err)
+		s := cfg.Source
+		if s.Host != "::1" || s.Port != 3307 || s.User != name || cfg.Name != name || s.Password.Reveal() != "from the environment" ||
+			!s.Tables.Matches(name, "orders") || s.Tables.Matches("myxshop", "orders") || len(cfg.Notices) > 0 {
+			t.Errorf("%q: got %+v", name, cfg)
+		}
+	}
+}
+
+func TestAFileForSeveralDatabasesMatchesEach(t *testing.T) {
+	t.Setenv(passwordVariable, "")
+	file := pipelineFile(config.NewSource("db", 0, "cdc", config.Secret{}), "db", []string{"crm", "shop"})
+	cfg, err := config.Load(writePipeline(t, file))
+	must(t, err)
+	if tables := cfg.Source.Tables; !tables.Matches("crm", "a") || !tables.Matches("shop", "b") || tables.Matches("mysql", "user") {
+		t.Errorf("tables = %s", tables)
+	}
+}

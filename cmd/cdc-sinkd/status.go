@@ -1,0 +1,82 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/config"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/pipeline"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/status"
+)
+
+func newStatusCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "status PIPELINE",
+		Short: "Show the position, the lag and each table's state",
+		Long:  "Show the position, the lag and each table's state, whether or not a daemon runs.",
+		Example: `  cdc-sinkd status shop.yaml
+  cdc-sinkd status shop.yaml --json | jq '.tables[] | select(.state == "parked")'`,
+		Args: argumentsOfUse,
+	}
+	asJSON := addJSONFlag(command)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		cfg, err := config.Load(args[0])
+		if err != nil {
+			// The source only sharpens the lag, so status must work without its password.
+			cfg, err = config.LoadWithoutSource(args[0])
+		}
+		if err != nil {
+			return err
+		}
+		report, err := pipeline.Status(command.Context(), cfg)
+		if err != nil {
+			return err
+		}
+		return printReport(command, *asJSON, report, describeStatus)
+	}
+	return command
+}
+
+func describeStatus(p *page, report status.Report) {
+	if report.Checkpoint == 0 && len(report.Tables) == 0 {
+		p.line("The pipeline %s has not run on this warehouse yet. Start it with `cdc-sinkd run`.", report.Pipeline)
+		return
+	}
+	lag := "unknown"
+	if report.LagSeconds != nil {
+		lag = fmt.Sprintf("%.1fs", *report.LagSeconds)
+	}
+	p.grid([][]string{
+		{"Pipeline", report.Pipeline},
+		{"Checkpoint", fmt.Sprint(report.Checkpoint)},
+		{"Position", cmp.Or(report.Position, "none yet")},
+		{"Lag", lag},
+	})
+	p.line("")
+	lines := [][]string{{"SOURCE", "SINK", "STATE", "COPIES", "REASON"}}
+	for _, table := range report.Tables {
+		state := string(table.State)
+		if table.Copy != nil {
+			state += " (" + describeCopy(*table.Copy) + ")"
+		}
+		lines = append(lines, []string{table.Source, table.Sink, state, fmt.Sprint(table.Copies), table.Reason})
+	}
+	p.grid(lines)
+	for _, table := range report.Tables {
+		for _, column := range slices.Sorted(maps.Keys(table.RenamedColumns)) {
+			p.line("The column %s of %s is named %s in the mirror.", column, table.Source, table.RenamedColumns[column])
+		}
+	}
+}
+
+// describeCopy leaves out an estimate that has proved too low.
+func describeCopy(progress status.CopyProgress) string {
+	if progress.Rows > progress.EstimatedRows {
+		return grouped(progress.Rows) + " rows"
+	}
+	return fmt.Sprintf("%s of ~%s rows", grouped(progress.Rows), grouped(progress.EstimatedRows))
+}

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/config"
+	"github.com/cdc-sinkd/cdc-sinkd/table"
+)
+
+const whereHelp = "WHERE is a pipeline file, or a warehouse's folder or file:// URI."
+
+func hasPipelineExtension(path string) bool {
+	return strings.HasSuffix(path, ".yaml") || strings.HasSuffix(path, ".yml")
+}
+
+// openWhere opens the warehouse that a WHERE argument names.
+func openWhere(where string) (*table.Warehouse, error) {
+	info, err := os.Stat(where)
+	isURI := strings.Contains(where, ":/")
+	switch {
+	case err == nil && !info.IsDir(), err != nil && !isURI && hasPipelineExtension(where):
+		if where, err = config.LoadWarehouse(where); err != nil {
+			return nil, err
+		}
+	case errors.Is(err, fs.ErrNotExist) && !isURI:
+		return nil, usagef("%q is neither a pipeline file nor a warehouse's folder; check the path", where)
+	}
+	warehouse, err := table.Open(where)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return warehouse, nil
+}
+
+// findTable resolves the arguments WHERE and TABLE.
+func findTable(ctx context.Context, where, wanted string) (*table.Warehouse, table.Name, error) {
+	warehouse, err := openWhere(where)
+	if err != nil {
+		return nil, table.Name{}, err
+	}
+	names, err := warehouse.Tables(ctx)
+	if err != nil {
+		return nil, table.Name{}, err
+	}
+	candidates := make([]string, len(names))
+	for i, name := range names {
+		if candidates[i] = name.String(); candidates[i] == wanted {
+			return warehouse, name, nil
+		}
+	}
+	fix := fmt.Sprintf("list its tables with `cdc-sinkd tables %s`", where)
+	if meant, ok := config.Suggest(wanted, candidates); ok {
+		fix = "did you mean " + meant + "?"
+	} else if len(names) == 0 {
+		fix = "it has none yet, and a table appears once `cdc-sinkd run` has copied it"
+	}
+	if !strings.Contains(wanted, ".") {
+		return nil, table.Name{}, usagef("%q is not of the form database.table; %s", wanted, fix)
+	}
+	return nil, table.Name{}, fmt.Errorf("the warehouse has no table %s; %s", wanted, fix)
+}
