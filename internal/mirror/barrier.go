@@ -1,0 +1,172 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/cdc-sinkd/cdc-sinkd/checkpoint"
+	"github.com/cdc-sinkd/cdc-sinkd/commit"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/tablestate"
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+	"github.com/cdc-sinkd/cdc-sinkd/writer"
+)
+
+// checkpoints is what the loop knows of the last checkpoint, and gathers for the next.
+type checkpoints struct {
+	inFlight bool
+	started  time.Time
+	position source.Position
+	// unsaved has the tables whose entries have changed, or are to be removed.
+	unsaved map[source.TableID]struct{}
+	// garbage may be deleted once the next record is durable.
+	garbage map[paimon.TableName][]paimon.Entry
+	// abandoning counts the copies whose garbage is yet to come.
+	abandoning int
+}
+
+func (c *checkpoints) discard(sink paimon.TableName, files ...[]paimon.Entry) {
+	if all := slices.Concat(files...); len(all) > 0 {
+		c.garbage[sink] = append(c.garbage[sink], all...)
+	}
+}
+
+// barrier is the pipeline's state between two transactions. It shares nothing that the loop changes.
+type barrier struct {
+	cut    *writer.Cut
+	header checkpoint.Header
+	// tables has nil for a table that is no longer mirrored.
+	tables map[source.TableID]*savedTable
+	// newSchemas has the sinks whose cut-over brings a schema with it.
+	newSchemas map[paimon.TableName]bool
+	garbage    map[paimon.TableName][]paimon.Entry
+	// last asks for a closing record, so that no later run has to prove what was published.
+	last bool
+}
+
+func (m *Mirror) checkpointDue() bool {
+	c := &m.checkpoints
+	if c.inFlight {
+		return false
+	}
+	// Finished copies need not wait out the interval.
+	if len(m.copying) > 0 && m.readyCopies() == len(m.copying) {
+		return true
+	}
+	return m.options.Clock.Now().Sub(c.started) >= m.options.CheckpointInterval && m.changedSinceCheckpoint()
+}
+
+// changedSinceCheckpoint may be called only while none is in flight.
+func (m *Mirror) changedSinceCheckpoint() bool {
+	c := &m.checkpoints
+	return len(c.unsaved) > 0 || len(c.garbage) > 0 || m.writer.HasChanges() || m.publisher.recordsWork() ||
+		c.position == nil || c.position.String() != m.position.String()
+}
+
+// checkpointNow returns once everything applied so far is recorded and, where it can be, published.
+func (m *Mirror) checkpointNow() error {
+	c := &m.checkpoints
+	if err := m.inbox.drainWhile(func() bool { return c.inFlight || c.abandoning > 0 }); err != nil {
+		return err
+	}
+	if m.changedSinceCheckpoint() {
+		m.startCheckpoint(true)
+	}
+	return m.inbox.drainWhile(func() bool { return c.inFlight })
+}
+
+func (m *Mirror) startCheckpoint(last bool) {
+	c, position := &m.checkpoints, m.position
+	started := m.options.Clock.Now()
+	c.inFlight, c.started, c.position = true, started, position
+	b := m.raiseBarrier()
+	b.last = last
+
+	m.inbox.spawn(func(ctx context.Context) {
+		if clock.Sleep(ctx, m.options.Clock, m.options.CheckpointInterval) == nil {
+			m.inbox.ring()
+		}
+	})
+	m.inbox.request(func(ctx context.Context) result {
+		done, err := m.publisher.checkpoint(ctx, b)
+		if err == nil {
+			m.options.Metrics.Committed(m.options.Clock.Now().Sub(started))
+			if done.complete {
+				m.lag.published(position, b.header.CurrentAt)
+			}
+		}
+		return func() error {
+			if err != nil {
+				return err
+			}
+			c.inFlight = false
+			m.stream.Acknowledge(position)
+			m.board.checkpointed(done.number, b.header.Position)
+			m.options.Logger.Debug("checkpoint", "number", done.number, "position", b.header.Position, "tables", len(done.sinks))
+			m.settle(done.sinks)
+			return nil
+		}
+	})
+}
+
+func (m *Mirror) raiseBarrier() *barrier {
+	c := &m.checkpoints
+	b := &barrier{tables: map[source.TableID]*savedTable{}, newSchemas: map[paimon.TableName]bool{}}
+	copies := map[*table]*savedCopy{}
+	for t := range m.copying {
+		if t.copy == nil {
+			continue
+		}
+		progress, obsolete := t.copy.reader.TakeProgress()
+		c.discard(t.sink, obsolete)
+		if t.copy.ready(m.position) {
+			b.newSchemas[t.sink] = t.copy.newSchema
+			m.cutOver(t, progress)
+		} else {
+			copies[t] = &savedCopy{CapturedAfter: t.definedAt.String(), NewSchema: t.copy.newSchema, Progress: progress}
+			c.unsaved[t.id] = struct{}{}
+		}
+	}
+	for id := range c.unsaved {
+		b.tables[id] = nil
+		if t := m.tables[id]; t != nil {
+			b.tables[id] = &savedTable{Source: id, Sink: t.sink, Status: t.status, Copy: copies[t]}
+			if t.feed != nil {
+				b.tables[id].Plan = t.feed.plan
+			}
+		}
+	}
+	clear(c.unsaved)
+	b.garbage, c.garbage = c.garbage, map[paimon.TableName][]paimon.Entry{}
+	b.cut = m.writer.Barrier()
+	b.header = checkpoint.Header{
+		UUID: m.options.UUID, Source: m.options.Source.Identity(), Position: m.position.String(),
+		CurrentAt: m.lag.currentAt(m.position, m.commitTime), Sequence: b.cut.Sequence,
+	}
+	return b
+}
+
+// settle acts on how publishing went for each sink.
+func (m *Mirror) settle(sinks map[paimon.TableName]sinkResult) {
+	for _, t := range m.tables {
+		published, ok := sinks[t.sink]
+		if !ok {
+			continue
+		}
+		if published.err == nil {
+			m.expiry.Touch(t.sink)
+		}
+		t.switching = published.switching
+		switch {
+		case !published.givenUp || t.status.State != tablestate.Streaming:
+			m.board.post(t)
+		case errors.Is(published.err, commit.ErrConflict):
+			m.outdate(t, published.err.Error(), false)
+		default:
+			m.park(t, warehouseFailure(published.err))
+		}
+	}
+}

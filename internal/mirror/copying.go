@@ -1,0 +1,203 @@
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/backfill"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/tablestate"
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+)
+
+// maxActiveCopies bounds the tables being planned or read, so that the rest capture no changes yet.
+const maxActiveCopies = 8
+
+// planning is a read of a table's definition that is under way.
+type planning struct {
+	// noticedAt is the position of the last notice that came meanwhile.
+	noticedAt source.Position
+}
+
+// copyRun is one generation of a table's copy.
+type copyRun struct {
+	reader    *backfill.Copy
+	newSchema bool
+	started   time.Time
+	cancel    context.CancelFunc
+	// stopped is closed once the reader has returned.
+	stopped chan struct{}
+	// end is the source's position after the last read, and err why the reads failed.
+	end source.Position
+	err error
+}
+
+// ready reports whether the private tree, as of position, equals the source table.
+func (c *copyRun) ready(position source.Position) bool {
+	return c != nil && c.end != nil && c.err == nil && position.Covers(c.end)
+}
+
+func (m *Mirror) readyCopies() (count int) {
+	for t := range m.copying {
+		if t.copy.ready(m.position) {
+			count++
+		}
+	}
+	return count
+}
+
+// advanceCopies parks the tables whose copies have failed, and starts those that are due.
+func (m *Mirror) advanceCopies() {
+	active := 0
+	for t := range m.copying {
+		switch {
+		case t.copy == nil || t.copy.end == nil:
+			active++
+		case t.copy.err != nil && m.position.Covers(t.copy.end):
+			// Had DDL been the cause, its notice would have come by now.
+			m.park(t, t.copy.err)
+		}
+	}
+	if len(m.waiting) == 0 || active >= maxActiveCopies {
+		return
+	}
+	now := m.options.Clock.Now()
+	var due []*table
+	for t := range m.waiting {
+		// A plan builds on the warehouse's schema, so an earlier cut-over must be there first.
+		if !t.switching && !now.Before(t.notBefore) {
+			due = append(due, t)
+		}
+	}
+	slices.SortFunc(due, func(a, b *table) int { return cmp.Compare(a.id.String(), b.id.String()) })
+	for _, t := range due[:min(len(due), maxActiveCopies-active)] {
+		m.startPlanning(t)
+	}
+}
+
+// startPlanning takes the position, then the definition: any later DDL is then in the stream.
+func (m *Mirror) startPlanning(t *table) {
+	attempt := &planning{}
+	t.planning = attempt
+	delete(m.waiting, t)
+	m.copying[t] = struct{}{}
+	m.inbox.request(func(ctx context.Context) result {
+		var (
+			at        source.Position
+			plan      *Plan
+			newSchema bool
+		)
+		err := m.options.Copier.Retry(ctx, "describe "+t.id.String(), func() (err error) {
+			if at, err = m.options.Source.Head(ctx); err != nil {
+				return err
+			}
+			if err = m.options.Source.AwaitVisible(ctx); err != nil {
+				return err
+			}
+			plan, newSchema, err = m.options.Plan(ctx, t.id)
+			return err
+		})
+		return func() error {
+			if t.planning != attempt {
+				return nil
+			}
+			m.halt(t, false)
+			t.definedAt = at
+			switch {
+			case at != nil && attempt.noticedAt != nil && !at.Covers(attempt.noticedAt):
+				m.queueCopy(t, 0)
+			case errors.Is(err, source.ErrNoTable):
+				m.drop(t)
+			case err != nil:
+				m.park(t, err)
+			default:
+				m.startCopy(t, plan, savedCopy{NewSchema: newSchema})
+			}
+			return nil
+		}
+	})
+}
+
+// startCopy captures the table's changes and reads its rows, going on from a saved copy.
+func (m *Mirror) startCopy(t *table, plan *Plan, from savedCopy) {
+	changes := func(context.Context) ([]paimon.Entry, error) { return from.Changes, nil }
+	if err := m.openFeed(t, plan, true, changes); err != nil {
+		m.park(t, err)
+		return
+	}
+	ctx, cancel := context.WithCancel(m.inbox.ctx)
+	run := &copyRun{
+		reader: m.options.Copier.NewCopy(backfill.Job{
+			Table: plan.Table, Sink: t.sink, Schema: plan.Schema, FileBytes: m.options.TableOptions.TargetFileBytes,
+			Resume: from.Progress, OnRows: t.counter.Copied,
+		}),
+		newSchema: from.NewSchema, started: m.options.Clock.Now(), cancel: cancel, stopped: make(chan struct{}),
+	}
+	t.copy, m.copying[t] = run, struct{}{}
+	status := t.status
+	if status.State != tablestate.Copying {
+		status = status.Outdated("it was " + string(status.State))
+	}
+	m.setStatus(t, status)
+	m.options.Logger.Info("copying a table", "table", t.id.String(), "estimated_rows", plan.Table.EstimatedRows,
+		"rows_done", from.Progress.Rows, "buckets", plan.Schema.Buckets())
+
+	m.inbox.request(func(context.Context) result {
+		defer cancel()
+		readErr := run.reader.Run(ctx)
+		close(run.stopped)
+		var end source.Position
+		err := m.options.Copier.Retry(ctx, "read the position", func() (err error) {
+			end, err = m.options.Source.Head(ctx)
+			return err
+		})
+		interrupted := ctx.Err() != nil
+		return func() error {
+			if t.copy != run || interrupted {
+				return nil
+			}
+			run.end, run.err = end, readErr
+			return err
+		}
+	})
+}
+
+// suspendCopies ends all reads, so that the last checkpoint names every file that they wrote.
+func (m *Mirror) suspendCopies() {
+	for t := range m.copying {
+		if t.copy != nil {
+			t.copy.cancel()
+			<-t.copy.stopped
+		}
+		t.planning = nil
+	}
+}
+
+// abandonCopy stops a table's reads. Their files go once a record no longer names them.
+func (m *Mirror) abandonCopy(t *table) {
+	run := t.copy
+	run.cancel()
+	m.checkpoints.abandoning++
+	m.inbox.request(func(context.Context) result {
+		<-run.stopped
+		progress, obsolete := run.reader.TakeProgress()
+		return func() error {
+			m.checkpoints.abandoning--
+			m.checkpoints.discard(t.sink, progress.Files, obsolete)
+			return nil
+		}
+	})
+}
+
+// cutOver makes the next barrier replace the table by its copy.
+func (m *Mirror) cutOver(t *table, copied backfill.Progress) {
+	m.options.Logger.Info("copied a table", "table", t.id.String(), "rows", copied.Rows,
+		"took", m.options.Clock.Now().Sub(t.copy.started).Round(time.Millisecond))
+	t.feed.trees.Promote(copied.Files)
+	t.copy, t.switching, t.setbacks = nil, true, 0
+	delete(m.copying, t)
+	m.setStatus(t, t.status.Copied())
+}

@@ -1,0 +1,189 @@
+// Package mirror drives the stages: it follows the source's log, copies the tables that need
+// it, and takes checkpoints.
+//
+// Invariants:
+//   - A barrier falls only between two source transactions, and one checkpoint is in flight at a time.
+//   - A snapshot is published only after the record that holds it is durable.
+//   - A copy replaces its table only once the stream has passed the end of its last read.
+//   - A table that misses a change leaves the streaming state before the next barrier.
+//
+// One goroutine, the loop in Run, owns all table state. Background work reports to it through
+// an inbox, which it reads only between transactions. Report is safe for concurrent use.
+package mirror
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/cdc-sinkd/cdc-sinkd/checkpoint"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/backfill"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/metrics"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/schedule"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/storage"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/upkeep"
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+	"github.com/cdc-sinkd/cdc-sinkd/writer"
+)
+
+// ErrInterrupted says that a run that was to catch up was stopped before it had.
+var ErrInterrupted = errors.New("stopped before catching up; run again to continue")
+
+// Options configures a Mirror.
+type Options struct {
+	Planner
+	Store                storage.Store
+	Copier               *backfill.Copier
+	Flushes, Compactions schedule.Scheduler
+	Clock                clock.Clock
+	Logger               *slog.Logger
+	Metrics              *metrics.Metrics
+	// BufferBytes bounds the changes held in memory.
+	BufferBytes        int64
+	CheckpointInterval time.Duration
+	// UntilCaughtUp ends the run once every table is published up to the source's position at start.
+	UntilCaughtUp bool
+}
+
+// Mirror is one run of a pipeline.
+type Mirror struct {
+	options   Options
+	inbox     *inbox
+	lag       *lagTracker
+	board     board
+	expiry    *upkeep.Schedule
+	writer    *writer.Writer
+	publisher *publisher
+
+	stream source.Stream
+	// position and commitTime are those of the last whole transaction applied.
+	position   source.Position
+	commitTime time.Time
+	// target is what UntilCaughtUp waits for.
+	target source.Position
+
+	tables map[source.TableID]*table
+	// waiting has the tables that need a copy, and copying those that are being planned or copied.
+	waiting, copying map[*table]struct{}
+	// discoveries counts the listings of the source's tables that are under way.
+	discoveries int
+
+	checkpoints checkpoints
+}
+
+// New returns a Mirror that continues from the given log.
+func New(options Options, log *checkpoint.Log) *Mirror {
+	m := &Mirror{
+		options: options,
+		lag:     &lagTracker{clock: options.Clock},
+		tables:  map[source.TableID]*table{},
+		waiting: map[*table]struct{}{},
+		copying: map[*table]struct{}{},
+		expiry: upkeep.NewSchedule(
+			upkeep.NewExpirer(upkeep.Options{Store: options.Store, Catalog: options.Catalog, Clock: options.Clock}),
+			options.Clock, options.Logger),
+	}
+	m.publisher = newPublisher(options, log)
+	m.checkpoints.unsaved = map[source.TableID]struct{}{}
+	m.checkpoints.garbage = map[paimon.TableName][]paimon.Entry{}
+	m.board.tables = map[source.TableID]posted{}
+	return m
+}
+
+// Run mirrors until stop ends, and then takes a last checkpoint. It may be called once.
+func (m *Mirror) Run(stop context.Context) error {
+	// Work outlives stop, since the last checkpoint needs it.
+	work, cancel := context.WithCancel(context.WithoutCancel(stop))
+	m.inbox = newInbox(work)
+	m.writer = writer.New(writer.Options{
+		Store: m.options.Store, Clock: m.options.Clock, Flushes: m.options.Flushes, Compactions: m.options.Compactions,
+		MemoryBytes: m.options.BufferBytes, Sequence: m.publisher.log.State().Sequence,
+	})
+	defer func() {
+		cancel()
+		m.writer.Close()
+		m.inbox.wait()
+		if m.stream != nil {
+			_ = m.stream.Close() // it only reads
+		}
+	}()
+	defer context.AfterFunc(stop, m.inbox.ring)()
+
+	err := m.recover(stop)
+	if err == nil {
+		err = m.mirror(stop, work)
+	}
+	if stop.Err() != nil && (err == nil || errors.Is(err, context.Canceled)) {
+		if m.options.UntilCaughtUp && (err != nil || !m.caughtUp()) {
+			return ErrInterrupted
+		}
+		return nil
+	}
+	return err
+}
+
+func (m *Mirror) mirror(stop, work context.Context) error {
+	m.inbox.spawn(func(ctx context.Context) { m.lag.probe(ctx, m.options.Source, m.inbox.ring) })
+	m.inbox.spawn(m.expiry.Run)
+	// The checkpoint can itself show that a table needs a new copy.
+	for done := false; !done; done = stop.Err() != nil || m.caughtUp() {
+		if err := m.follow(stop, work); err != nil {
+			return err
+		}
+		if stop.Err() != nil {
+			m.suspendCopies()
+		}
+		if err := m.checkpointNow(); err != nil {
+			return err
+		}
+	}
+
+	// A run that ends by itself leaves no upkeep due, or a series of short runs would do none.
+	if stop.Err() != nil {
+		m.writer.StopCompacting()
+	}
+	defer context.AfterFunc(stop, m.writer.StopCompacting)()
+	m.writer.AwaitCompactions()
+	if err := m.checkpointNow(); err != nil {
+		return err
+	}
+	m.expiry.Drain(stop)
+	return m.publisher.failure()
+}
+
+// follow applies the log until the run is to end. It returns between two transactions.
+func (m *Mirror) follow(stop, work context.Context) error {
+	for partial := false; ; {
+		if !partial {
+			if err := m.inbox.drain(); err != nil {
+				return err
+			}
+			m.advanceCopies()
+			if stop.Err() != nil || m.caughtUp() {
+				return nil
+			}
+			if m.checkpointDue() {
+				m.startCheckpoint(false)
+			}
+		}
+		delivery, err := m.stream.Next(work, m.inbox.bell)
+		switch {
+		case errors.Is(err, source.ErrPositionLost):
+			partial, err = false, m.startOver(stop, err)
+		case err == nil:
+			partial, err = delivery.Partial, m.apply(delivery)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// caughtUp reports whether one more checkpoint would finish a run that is to catch up.
+func (m *Mirror) caughtUp() bool {
+	return m.options.UntilCaughtUp && m.position.Covers(m.target) && m.discoveries == 0 &&
+		len(m.waiting) == 0 && m.readyCopies() == len(m.copying)
+}

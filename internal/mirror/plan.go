@@ -1,0 +1,121 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/catalog"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
+	"github.com/cdc-sinkd/cdc-sinkd/router"
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+)
+
+// ownerOption marks a table as a pipeline's own, in its schema's options.
+const ownerOption = "cdc-sinkd.owner"
+
+// Planner decides what a table's mirror looks like. It changes nothing.
+type Planner struct {
+	// ID and UUID name the pipeline.
+	ID, UUID string
+	Source   source.Source
+	// Matches says which tables the pipeline file asks for.
+	Matches func(source.TableID) bool
+	// TypeMapping sums up the settings that decide column types. A new one means new copies.
+	TypeMapping string
+	Catalog     catalog.Catalog
+	// RawTableOptions is table.properties as written, and TableOptions the same parsed.
+	RawTableOptions map[string]string
+	TableOptions    paimon.Options
+}
+
+// Plan is a source table's definition and the schema that mirrors it. The JSON form is part
+// of the checkpoint record's format.
+type Plan struct {
+	Table       *source.Table  `json:"definition"`
+	TypeMapping string         `json:"typeMapping"`
+	Schema      *paimon.Schema `json:"schema"`
+}
+
+// owner is the pipeline's name in schemas and snapshots.
+func (p Planner) owner() string { return "cdc-sinkd/" + p.ID + "/" + p.UUID }
+
+// Plan reads a table's definition and fits a schema to it. isNew says that the warehouse
+// lacks that schema. An error other than source.ErrNoTable has the cause and the fix.
+func (p Planner) Plan(ctx context.Context, id source.TableID) (plan *Plan, isNew bool, err error) {
+	definition, err := p.Source.Describe(ctx, id)
+	if err != nil {
+		return nil, false, err
+	}
+	if len(definition.Key) == 0 {
+		return nil, false, errors.New("the table has no primary key and no unique index on NOT NULL columns; " +
+			"add one, or leave the table out with tables.exclude")
+	}
+	present, err := p.ownSchema(ctx, router.SinkName(id.Namespace, id.Name))
+	if err != nil {
+		return nil, false, err
+	}
+	buckets := p.TableOptions.Buckets
+	if buckets == 0 {
+		buckets = router.BucketsFor(definition.EstimatedBytes)
+	}
+	schema := router.SinkSchema(definition.Fields, definition.Key, present)
+	schema.Comment, schema.Options = definition.Comment, p.options(buckets)
+	plan = &Plan{Table: definition, TypeMapping: p.TypeMapping, Schema: schema}
+	if present == nil {
+		return plan, true, nil
+	}
+	if sameSchema(schema, present) {
+		plan.Schema = present
+		return plan, false, nil
+	}
+	schema.ID = present.ID + 1
+	return plan, true, nil
+}
+
+// ownSchema is a sink's latest schema, or nil if there is no such table. It refuses another's table.
+func (p Planner) ownSchema(ctx context.Context, sink paimon.TableName) (*paimon.Schema, error) {
+	schema, err := p.Catalog.LatestSchema(ctx, sink)
+	if err != nil {
+		return nil, fmt.Errorf("the warehouse already has a table %s that cannot be read as this pipeline's (%w); "+
+			"mend it, or move its folder away", sink, err)
+	}
+	if schema != nil && schema.Options[ownerOption] != p.owner() {
+		return nil, fmt.Errorf("the warehouse already has a table %s that this pipeline did not create; "+
+			"move its folder %s away, use another warehouse, or leave the table out with tables.exclude", sink, sink.Path())
+	}
+	return schema, nil
+}
+
+func (p Planner) options(buckets int) map[string]string {
+	options := map[string]string{}
+	maps.Copy(options, p.RawTableOptions)
+	options["bucket"], options[ownerOption] = strconv.Itoa(buckets), p.owner()
+	return options
+}
+
+// misfit says why rows stored under a plan no longer fit the pipeline file, if they don't.
+func (p Planner) misfit(plan *Plan) string {
+	switch wanted := p.TableOptions.Buckets; {
+	case plan.TypeMapping != p.TypeMapping:
+		return "the pipeline file maps column types differently"
+	case wanted != 0 && wanted != plan.Schema.Buckets():
+		return fmt.Sprintf("the pipeline file asks for %d buckets, not %d", wanted, plan.Schema.Buckets())
+	default:
+		return ""
+	}
+}
+
+// sameLayout reports whether files written under one schema can be added under the other.
+func sameLayout(a, b *paimon.Schema) bool {
+	return slices.EqualFunc(a.Fields, b.Fields, func(x, y paimon.Field) bool {
+		return x.ID == y.ID && x.Name == y.Name && x.Type == y.Type
+	}) && slices.Equal(a.PrimaryKeys, b.PrimaryKeys) && a.Buckets() == b.Buckets()
+}
+
+func sameSchema(a, b *paimon.Schema) bool {
+	return sameLayout(a, b) && slices.Equal(a.Fields, b.Fields) && a.Comment == b.Comment && maps.Equal(a.Options, b.Options)
+}

@@ -1,0 +1,171 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/cdc-sinkd/cdc-sinkd/checkpoint"
+	"github.com/cdc-sinkd/cdc-sinkd/commit"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/tablestate"
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+)
+
+// recover takes the pipeline over: it writes a record, which fences any earlier daemon,
+// finishes what that one left unpublished, and resumes each table.
+func (m *Mirror) recover(ctx context.Context) error {
+	state := m.publisher.log.State()
+	saved, err := decodeState(state)
+	if err != nil {
+		return err
+	}
+	m.lag.published(nil, state.CurrentAt)
+	if m.target, err = m.options.Source.Head(ctx); err != nil {
+		return err
+	}
+	m.position = m.target
+	if state.Number > 0 {
+		if m.position, err = m.options.Source.ParsePosition(state.Position); err != nil {
+			return fmt.Errorf("checkpoint %d: %w", state.Number, err)
+		}
+	}
+	// Listed after the position was taken, so a table that is missing here comes in the stream.
+	if err := m.options.Source.AwaitVisible(ctx); err != nil {
+		return err
+	}
+	listed, err := m.options.Source.List(ctx)
+	if err != nil {
+		return err
+	}
+	stream, lost := m.options.Source.Stream(ctx, m.position)
+	if lost != nil && !errors.Is(lost, source.ErrPositionLost) {
+		return lost
+	}
+	m.stream = stream
+
+	published, err := m.takeOver(ctx, state, saved)
+	if err != nil {
+		return err
+	}
+	for _, t := range saved.tables {
+		if err := m.restore(ctx, t); err != nil {
+			return err
+		}
+	}
+	m.settle(published)
+	m.adopt(listed)
+	m.options.Logger.Info("mirroring", "pipeline", m.options.ID, "tables", len(m.tables), "position", m.position.String())
+	if lost != nil {
+		if err := m.startOver(ctx, lost); err != nil {
+			return err
+		}
+	}
+	m.board.open()
+	// New options must be in the warehouse before a copy is planned on top of them.
+	return m.checkpointNow()
+}
+
+func (m *Mirror) takeOver(ctx context.Context, state checkpoint.State, saved savedState) (map[paimon.TableName]sinkResult, error) {
+	for sink, changes := range saved.work {
+		m.publisher.queues[sink] = &queue{changes: changes}
+	}
+	header := state.Header
+	header.UUID, header.Source, header.Position = m.options.UUID, m.options.Source.Identity(), m.position.String()
+	if err := m.publisher.record(ctx, header, checkpoint.Entries{}); err != nil {
+		return nil, err
+	}
+	m.board.checkpointed(m.publisher.log.State().Number, header.Position)
+	return m.publisher.publishAll(ctx), nil
+}
+
+// restore resumes a table where it can, and else has it copied.
+func (m *Mirror) restore(ctx context.Context, saved savedTable) error {
+	t := m.addTable(saved.Source, saved.Status)
+	misfit := "the position is lost"
+	if saved.Plan != nil && m.stream != nil {
+		misfit = m.options.misfit(saved.Plan)
+	}
+	matches := m.options.Matches(t.id)
+	if c := saved.Copy; c != nil {
+		if matches && misfit == "" && maps.Equal(saved.Plan.Schema.Options, m.options.options(saved.Plan.Schema.Buckets())) {
+			return m.resumeCopy(ctx, t, saved)
+		}
+		m.checkpoints.discard(t.sink, c.Progress.Files, c.Changes)
+	}
+	switch {
+	case !matches:
+		m.options.Logger.Info("the pipeline file no longer names the table; its mirror is kept", "table", t.id.String())
+		m.forget(t)
+	case t.status.State == tablestate.Dropped:
+	case t.status.State != tablestate.Streaming:
+		m.queueCopy(t, 0)
+	case misfit != "":
+		m.outdate(t, misfit, false)
+	default:
+		if err := m.resumeStreaming(ctx, t, saved.Plan); err != nil {
+			m.options.Logger.Warn("the table cannot be continued", "table", t.id.String(), "reason", err.Error())
+			m.outdate(t, err.Error(), false)
+		}
+	}
+	return ctx.Err()
+}
+
+func (m *Mirror) resumeCopy(ctx context.Context, t *table, saved savedTable) (err error) {
+	for _, entry := range slices.Concat(saved.Copy.Progress.Files, saved.Copy.Changes) {
+		// Nothing in Paimon refers to these files yet, so its orphan cleaner may have taken them.
+		file, err := m.options.Store.Open(ctx, t.sink.DataPath(entry.Bucket, entry.File.Name))
+		if err != nil {
+			m.checkpoints.discard(t.sink, saved.Copy.Progress.Files, saved.Copy.Changes)
+			m.outdate(t, "a file of the unfinished copy is gone", false)
+			return ctx.Err()
+		}
+		_ = file.Close() // nothing was written
+	}
+	if t.definedAt, err = m.options.Source.ParsePosition(saved.Copy.CapturedAfter); err != nil {
+		return fmt.Errorf("the copy of %s: %w", t.id, err)
+	}
+	m.startCopy(t, saved.Plan, *saved.Copy)
+	return nil
+}
+
+func (m *Mirror) resumeStreaming(ctx context.Context, t *table, plan *Plan) error {
+	var unpublished []commit.Change
+	if q := m.publisher.queues[t.sink]; q != nil {
+		unpublished = slices.Clone(q.changes)
+	}
+	if len(unpublished) == 0 {
+		if err := m.reconcileSchema(ctx, t, plan); err != nil {
+			return err
+		}
+	}
+	m.expiry.Touch(t.sink)
+	err := m.openFeed(t, plan, false, func(ctx context.Context) ([]paimon.Entry, error) {
+		return m.publisher.filesOf(ctx, t.sink, unpublished)
+	})
+	m.board.post(t)
+	return err
+}
+
+// reconcileSchema checks that the sink is still the table that the plan made, and gives it
+// the pipeline file's options if those have changed.
+func (m *Mirror) reconcileSchema(ctx context.Context, t *table, plan *Plan) error {
+	present, err := m.options.ownSchema(ctx, t.sink)
+	switch {
+	case err != nil:
+		return err
+	case present == nil:
+		return errors.New("its mirror is gone from the warehouse")
+	case !sameLayout(present, plan.Schema):
+		return errors.New("another program has changed its mirror's columns or buckets")
+	}
+	if wanted := m.options.options(present.Buckets()); !maps.Equal(wanted, plan.Schema.Options) {
+		next := *present
+		next.ID, next.Options = present.ID+1, wanted
+		plan.Schema = &next
+		m.publisher.enqueue(ctx, commit.Change{Table: t.sink, SchemaID: next.ID, NewSchema: &next})
+	}
+	return nil
+}

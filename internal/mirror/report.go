@@ -1,0 +1,126 @@
+package mirror
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cdc-sinkd/cdc-sinkd/checkpoint"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/backfill"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/status"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/tablestate"
+	"github.com/cdc-sinkd/cdc-sinkd/router"
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+)
+
+// board is the loop's state as other goroutines may see it.
+type board struct {
+	mu         sync.Mutex
+	ready      bool
+	checkpoint int64
+	position   string
+	tables     map[source.TableID]posted
+}
+
+type posted struct {
+	table  status.Table
+	reader *backfill.Copy
+}
+
+func (b *board) post(t *table) {
+	saved := savedTable{Source: t.id, Sink: t.sink, Status: t.status}
+	var reader *backfill.Copy
+	if t.feed != nil {
+		saved.Plan = t.feed.plan
+	}
+	if t.copy != nil {
+		saved.Copy, reader = &savedCopy{}, t.copy.reader
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.tables[t.id] = posted{saved.report(t.switching), reader}
+}
+
+func (b *board) remove(id source.TableID) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.tables, id)
+}
+
+func (b *board) checkpointed(number int64, position string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.checkpoint, b.position = number, position
+}
+
+func (b *board) open() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.ready = true
+}
+
+// Ready reports whether the pipeline has been taken over and every table is in Report.
+func (m *Mirror) Ready() bool {
+	m.board.mu.Lock()
+	defer m.board.mu.Unlock()
+	return m.board.ready
+}
+
+// LagSeconds is how far the published tables are behind the source, or nil if not known.
+func (m *Mirror) LagSeconds() *float64 { return m.lag.seconds() }
+
+// Report is the pipeline's status now. Its UUID is empty until the Mirror is ready.
+func (m *Mirror) Report() status.Report {
+	b := &m.board
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	report := status.Report{Pipeline: m.options.ID, Checkpoint: b.checkpoint, Position: b.position, LagSeconds: m.lag.seconds(), Tables: []status.Table{}}
+	if !b.ready {
+		return report
+	}
+	report.UUID = m.options.UUID
+	for _, p := range b.tables {
+		if p.reader != nil {
+			p.table.Copy = &status.CopyProgress{Rows: p.reader.RowsRead(), EstimatedRows: p.table.Copy.EstimatedRows}
+		}
+		report.Tables = append(report.Tables, p.table)
+	}
+	sortTables(report.Tables)
+	return report
+}
+
+// RecordedReport is a pipeline's status as its newest record has it.
+func RecordedReport(id string, state checkpoint.State, now time.Time) (status.Report, error) {
+	report := status.Report{
+		Pipeline: id, UUID: state.UUID, Checkpoint: state.Number, Position: state.Position,
+		LagSeconds: lagSince(state.CurrentAt, now), Tables: []status.Table{},
+	}
+	saved, err := decodeState(state)
+	for _, t := range saved.tables {
+		report.Tables = append(report.Tables, t.report(switches(saved.work[t.Sink])))
+	}
+	sortTables(report.Tables)
+	return report, err
+}
+
+// report describes a table. One whose cut-over readers cannot see yet is still copying.
+func (t savedTable) report(switching bool) status.Table {
+	if switching && t.State == tablestate.Streaming {
+		t.Status = t.Outdated("its new rows are being published")
+	}
+	report := status.Table{Source: t.Source.String(), Sink: t.Sink.String(), State: t.State, Reason: t.Reason, Copies: t.Copies}
+	if t.Plan != nil {
+		report.RenamedColumns = router.RenamedColumns(t.Plan.Table.Fields)
+	}
+	if t.Copy != nil {
+		report.Copy = &status.CopyProgress{Rows: t.Copy.Progress.Rows, EstimatedRows: t.Plan.Table.EstimatedRows}
+	}
+	return report
+}
+
+func sortTables(tables []status.Table) {
+	slices.SortFunc(tables, func(a, b status.Table) int {
+		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Sink, b.Sink))
+	})
+}

@@ -1,0 +1,161 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/tablestate"
+	"github.com/cdc-sinkd/cdc-sinkd/lsm"
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+)
+
+func (m *Mirror) apply(delivery *source.Delivery) error {
+	for _, changes := range delivery.Changes {
+		// An earlier batch of this delivery may have halted the table.
+		if t := m.tables[changes.Table]; t != nil && t.feed != nil {
+			if err := m.write(t, changes.Rows); err != nil {
+				return err
+			}
+		}
+	}
+	// Gaps go first: DDL would close the table with its changes kept.
+	for _, gaps := range []bool{true, false} {
+		for _, notice := range delivery.Notices {
+			if (notice.Kind == source.Gap) == gaps {
+				m.heed(notice)
+			}
+		}
+	}
+	m.position = delivery.Position
+	if !delivery.CommitTime.IsZero() {
+		m.commitTime = delivery.CommitTime
+	}
+	return nil
+}
+
+func (m *Mirror) write(t *table, batch *row.Batch) error {
+	t.counter.Streamed(batch)
+	routes, err := t.feed.router.Split(batch)
+	if err != nil {
+		m.outdate(t, err.Error(), false)
+		return nil
+	}
+	for _, route := range routes {
+		err := t.feed.trees.Write(route.Bucket, batch, route.Rows)
+		if errors.Is(err, lsm.ErrUnreadable) {
+			m.outdate(t, err.Error(), false)
+			return nil
+		}
+		if err != nil {
+			return warehouseFailure(err)
+		}
+	}
+	return nil
+}
+
+func warehouseFailure(err error) error {
+	return fmt.Errorf("%w; check the warehouse's free space and permissions, then run again: nothing is lost", err)
+}
+
+func (m *Mirror) heed(notice source.Notice) {
+	if notice.Table.Name != "" {
+		if t := m.tables[notice.Table]; t != nil {
+			m.heedFor(t, notice)
+		} else {
+			m.addNewTable(notice.Table)
+		}
+		return
+	}
+	for _, t := range m.tables {
+		if notice.Concerns(t.id) {
+			m.heedFor(t, notice)
+		}
+	}
+	m.discover()
+}
+
+func (m *Mirror) heedFor(t *table, notice source.Notice) {
+	switch {
+	case t.planning != nil:
+		t.planning.noticedAt = notice.At
+	case t.definedAt != nil && t.definedAt.Covers(notice.At):
+	case t.feed == nil:
+		// The cause of a parking may be gone, and a dropped table may be back.
+		if t.status.State != tablestate.Copying {
+			m.queueCopy(t, 0)
+		}
+	case notice.Kind != source.Created:
+		m.outdate(t, notice.Cause, notice.Kind == source.Altered)
+	}
+}
+
+func (m *Mirror) addNewTable(id source.TableID) {
+	m.queueCopy(m.addTable(id, tablestate.Status{}.Outdated("first copy")), 0)
+}
+
+// adopt queues the listed tables that are not being mirrored.
+func (m *Mirror) adopt(listed []source.TableID) {
+	for _, id := range listed {
+		if t := m.tables[id]; t == nil {
+			m.addNewTable(id)
+		} else if t.status.State == tablestate.Dropped && t.planning == nil {
+			m.queueCopy(t, 0)
+		}
+	}
+}
+
+// discover looks for new tables, after a statement that may have made any.
+func (m *Mirror) discover() {
+	// One listing under way and one after it see everything.
+	if m.discoveries = min(m.discoveries+1, 2); m.discoveries == 1 {
+		m.inbox.request(m.list)
+	}
+}
+
+func (m *Mirror) list(ctx context.Context) result {
+	var listed []source.TableID
+	err := m.options.Copier.Retry(ctx, "list the tables", func() (err error) {
+		if err = m.options.Source.AwaitVisible(ctx); err == nil {
+			listed, err = m.options.Source.List(ctx)
+		}
+		return err
+	})
+	return func() error {
+		if m.discoveries--; m.discoveries > 0 {
+			m.inbox.request(m.list)
+		}
+		m.adopt(listed)
+		return err
+	}
+}
+
+// startOver follows the log from its head, once it cannot be continued.
+func (m *Mirror) startOver(ctx context.Context, cause error) error {
+	m.options.Logger.Warn("every table will be copied again", "reason", cause.Error())
+	for _, t := range m.tables {
+		t.definedAt = nil
+		if t.status.State == tablestate.Dropped {
+			m.halt(t, false)
+		} else {
+			m.outdate(t, cause.Error(), false)
+		}
+	}
+	if m.stream != nil {
+		_ = m.stream.Close() // it has failed already
+		m.stream = nil
+	}
+	head, err := m.options.Source.Head(ctx)
+	if err != nil {
+		return err
+	}
+	if m.stream, err = m.options.Source.Stream(ctx, head); err != nil {
+		return err
+	}
+	m.position, m.target, m.commitTime = head, head, time.Time{}
+	m.lag.reset()
+	m.discover()
+	return nil
+}

@@ -1,0 +1,138 @@
+package mirror
+
+import (
+	"context"
+	"time"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/metrics"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/tablestate"
+	"github.com/cdc-sinkd/cdc-sinkd/router"
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+	"github.com/cdc-sinkd/cdc-sinkd/writer"
+)
+
+// table links a source table to its sink table. Only this package knows of the link.
+type table struct {
+	id      source.TableID
+	sink    paimon.TableName
+	status  tablestate.Status
+	counter metrics.RowCounter
+
+	// feed is set while the table takes changes, and copy while those go to a private tree.
+	feed *feed
+	copy *copyRun
+	// planning is set while the table's definition is being read.
+	planning *planning
+	// definedAt is the position taken before the definition was last read. What the log
+	// says of the table up to there is old news.
+	definedAt source.Position
+	// switching is set from a cut-over until its snapshot is published.
+	switching bool
+
+	// setbacks counts the copies in a row that came to nothing; the next starts at notBefore.
+	setbacks  int
+	notBefore time.Time
+}
+
+// feed is the way from a table's changes to its trees.
+type feed struct {
+	plan   *Plan
+	router *router.Router
+	trees  *writer.Table
+}
+
+func (m *Mirror) addTable(id source.TableID, status tablestate.Status) *table {
+	t := &table{id: id, sink: router.SinkName(id.Namespace, id.Name), counter: m.options.Metrics.Rows(id)}
+	m.tables[id] = t
+	m.setStatus(t, status)
+	return t
+}
+
+func (m *Mirror) setStatus(t *table, status tablestate.Status) {
+	t.status = status
+	m.checkpoints.unsaved[t.id] = struct{}{}
+	m.board.post(t)
+}
+
+// openFeed starts taking the table's changes. load lists the files of its trees.
+func (m *Mirror) openFeed(t *table, plan *Plan, private bool, load func(context.Context) ([]paimon.Entry, error)) error {
+	trees, err := m.writer.Open(writer.TableOptions{
+		Name: t.sink, Schema: plan.Schema, Options: m.options.TableOptions, Private: private, Load: load,
+	})
+	if err != nil {
+		return err
+	}
+	t.feed = &feed{plan: plan, router: router.New(plan.Schema), trees: trees}
+	return m.stream.Watch(plan.Table, t.definedAt)
+}
+
+// halt ends all work on a table. keep says that its changes since the last barrier are whole transactions.
+func (m *Mirror) halt(t *table, keep bool) {
+	if t.feed != nil {
+		m.stream.Unwatch(t.id)
+		t.feed.trees.Close(keep)
+	}
+	if t.copy != nil {
+		m.abandonCopy(t)
+	}
+	t.feed, t.copy, t.planning = nil, nil, nil
+	delete(m.copying, t)
+	delete(m.waiting, t)
+}
+
+// outdate gives up following the log for a table, and has it copied.
+func (m *Mirror) outdate(t *table, reason string, keep bool) {
+	wait := time.Duration(0)
+	if t.copy != nil {
+		// A table that keeps outdating its copies must not keep the source busy.
+		if t.setbacks++; t.setbacks > 2 {
+			wait = clock.Backoff(t.setbacks-2, time.Second, time.Minute)
+		}
+	}
+	if t.feed != nil {
+		m.options.Logger.Info("the table will be copied again", "table", t.id.String(), "reason", reason)
+	}
+	m.halt(t, keep)
+	m.setStatus(t, t.status.Outdated(reason))
+	m.queueCopy(t, wait)
+}
+
+func (m *Mirror) queueCopy(t *table, wait time.Duration) {
+	t.notBefore = m.options.Clock.Now().Add(wait)
+	m.waiting[t] = struct{}{}
+}
+
+// park sets a table aside, to be tried again later.
+func (m *Mirror) park(t *table, cause error) {
+	if t.status.State != tablestate.Parked || t.status.Reason != cause.Error() {
+		m.options.Logger.Warn("the table is parked", "table", t.id.String(), "reason", cause.Error())
+	}
+	m.halt(t, false)
+	m.setStatus(t, t.status.Failed(cause.Error()))
+	t.setbacks++
+	if !m.options.UntilCaughtUp {
+		m.queueCopy(t, clock.Backoff(t.setbacks, 2*time.Second, 5*time.Minute))
+	}
+}
+
+// drop notes that the source has no such table. One that never had a mirror is forgotten.
+func (m *Mirror) drop(t *table) {
+	m.halt(t, true)
+	if t.status.Copies == 0 {
+		m.forget(t)
+		return
+	}
+	if t.status.State != tablestate.Dropped {
+		m.options.Logger.Info("the table is gone from the source; its mirror is kept", "table", t.id.String())
+	}
+	m.setStatus(t, t.status.Vanished())
+}
+
+func (m *Mirror) forget(t *table) {
+	delete(m.tables, t.id)
+	m.checkpoints.unsaved[t.id] = struct{}{}
+	m.board.remove(t.id)
+	m.options.Metrics.Forget(t.id)
+}

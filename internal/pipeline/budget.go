@@ -1,0 +1,36 @@
+package pipeline
+
+import (
+	"runtime"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/config"
+)
+
+// budget is daemon.memory and the cores, shared out. The memory left over is for encoders,
+// merges and the garbage collector.
+type budget struct {
+	bufferBytes, copyBytes, streamBytes int64
+	// runtimeBytes is the Go runtime's soft limit, which leaves out the program's own pages.
+	runtimeBytes                  int64
+	readers, flushers, compactors int
+}
+
+func shareOut(cfg *config.Pipeline) budget {
+	const (
+		minReaders = 4
+		// An open encoder holds a row group, and a merge also a batch of each input.
+		readerBytes, flusherBytes, compactorBytes = 16 << 20, 64 << 20, 128 << 20
+		// spareConnections are for finding chunks and asking for the position.
+		spareConnections = 2
+	)
+	memory, cores := cfg.Daemon.MemoryBytes, runtime.GOMAXPROCS(0)
+	fitting := func(wanted int, each int64) int { return max(1, min(wanted, int(memory/each))) }
+	return budget{
+		bufferBytes: memory * 35 / 100, copyBytes: memory * 25 / 100, streamBytes: memory * 5 / 100,
+		runtimeBytes: memory * 85 / 100,
+		readers:      fitting(min(max(minReaders, cores), cfg.Source.MaxConnections-spareConnections), readerBytes),
+		// Two flushes for each core, since a small one mostly waits for the disk.
+		flushers:   fitting(2*cores, flusherBytes),
+		compactors: fitting(max(2, cores/2), compactorBytes),
+	}
+}

@@ -1,0 +1,68 @@
+// Package pipeline wires a pipeline file to the daemon's parts. It holds no logic of its own.
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/catalog"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/config"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/mirror"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/storage"
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+	"github.com/cdc-sinkd/cdc-sinkd/source/mysql"
+)
+
+func matcher(src config.Source) func(source.TableID) bool {
+	return func(id source.TableID) bool { return src.Tables.Matches(id.Namespace, id.Name) }
+}
+
+func mysqlOptions(src config.Source) mysql.Options {
+	return mysql.Options{
+		Host: src.Host, Port: src.Port, User: src.User, Password: src.Password.Reveal(),
+		TLS: src.TLS, TLSOptional: src.TLSOptional,
+		ConnectTimeout: src.ConnectTimeout, Heartbeat: src.Heartbeat, MaxConnections: src.MaxConnections,
+		ServerID: src.ServerID, Matches: matcher(src), TinyIntOneIsBoolean: src.TinyIntOneIsBoolean,
+		Logger: slog.New(slog.DiscardHandler),
+	}
+}
+
+// scratchDir holds what a run spills. It is emptied at each start.
+func scratchDir(cfg *config.Pipeline) string { return filepath.Join(cfg.Daemon.StateDir, "scratch") }
+
+func openSource(ctx context.Context, cfg *config.Pipeline, logger *slog.Logger, onLoss source.LossFunc) (source.Source, error) {
+	options := mysqlOptions(cfg.Source)
+	options.SpillDir, options.MemoryBytes = scratchDir(cfg), shareOut(cfg).streamBytes
+	options.Logger, options.OnLoss = logger, onLoss
+	return mysql.Open(ctx, options)
+}
+
+// inspectSource opens the source for a verb that reads no rows.
+func inspectSource(ctx context.Context, cfg *config.Pipeline) (source.Source, error) {
+	return mysql.Open(ctx, mysqlOptions(cfg.Source))
+}
+
+// Databases lists a server's databases, but for its own.
+func Databases(ctx context.Context, src config.Source) ([]string, error) {
+	server, err := mysql.Open(ctx, mysqlOptions(src))
+	if err != nil {
+		return nil, err
+	}
+	defer closeSource(server)
+	return server.Databases(ctx)
+}
+
+// closeSource has no error to report, since nothing is ever written to a source.
+func closeSource(src source.Source) { _ = src.Close() }
+
+func newPlanner(cfg *config.Pipeline, src source.Source, store storage.Store, uuid string) (mirror.Planner, error) {
+	options, err := paimon.ParseOptions(cfg.Sink.TableOptions)
+	return mirror.Planner{
+		ID: cfg.Daemon.ID, UUID: uuid, Source: src, Matches: matcher(cfg.Source),
+		TypeMapping: fmt.Sprintf("tinyint1-as-boolean=%t", cfg.Source.TinyIntOneIsBoolean),
+		Catalog:     catalog.NewFilesystem(store), RawTableOptions: cfg.Sink.TableOptions, TableOptions: options,
+	}, err
+}
