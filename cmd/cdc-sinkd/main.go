@@ -61,6 +61,8 @@ Exit codes: 0 done; 1 failed; 2 bad usage or pipeline file; 3 finished, but a ta
 	root.SetHelpCommand(&cobra.Command{Use: "help [VERB]", Short: "Show a verb's flags and examples", RunE: showHelp})
 	root.Flags().Bool("version", false, "print the version")
 	root.SetVersionTemplate("cdc-sinkd {{.Version}}\n")
+	inOurWords := strings.NewReplacer("\n  {{.CommandPath}} [command]", "", "[command]", "VERB", "Available Commands", "Verbs", "a command", "a verb")
+	root.SetUsageTemplate(inOurWords.Replace(root.UsageTemplate()))
 	root.SetFlagErrorFunc(explainFlagError)
 	root.AddCommand(newInitCommand(), newCheckCommand(), newRunCommand(), newStatusCommand(),
 		newTablesCommand(), newSnapshotsCommand(), newScanCommand())

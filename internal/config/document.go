@@ -17,6 +17,7 @@ import (
 const (
 	maxFileBytes = 1 << 20
 	startFix     = "a pipeline file has a source block and a sink block, and `cdc-sinkd init URL` prints one"
+	noBreakSpace = "\u00a0"
 	quoteFix     = "put the value in single quotes"
 )
 
@@ -103,9 +104,13 @@ func syntaxFault(content []byte, err error) fault {
 	case strings.Contains(message, "escape"):
 		fix = "use single quotes, in which a backslash is an ordinary character"
 	case strings.Contains(message, "UTF-8"), strings.Contains(message, "control characters"):
-		fix = "save the file as UTF-8 text"
+		return fault{cause: "invalid YAML: " + message, fix: "save the file as UTF-8 text"}
+	case bytes.Contains(content, []byte(noBreakSpace)):
+		return faultAtOffset(content, bytes.Index(content, []byte(noBreakSpace)),
+			"the file is invalid YAML, and has a no-break space here", "replace it with an ordinary space")
 	}
-	return fault{line: line, cause: "invalid YAML: " + message, fix: fix}
+	// The parser names no line for a fault in the first.
+	return fault{line: max(line, 1), cause: "invalid YAML: " + message, fix: fix}
 }
 
 func faultAtOffset(content []byte, offset int, cause, fix string) fault {

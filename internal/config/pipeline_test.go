@@ -132,6 +132,8 @@ func TestEachMistakeGivesOneFaultAtItsPlace(t *testing.T) {
 		{"- a\n", "1:1", "not a YAML mapping"},
 		{minimal + "---\na: b\n", "13:1", "second YAML document"},
 		{edit("  username", "\tusername"), "4:1", "tab"},
+		{edit("type: ", "type:\u00a0"), "2:8", "no-break space"},
+		{"```yaml\n" + minimal, "1", "invalid YAML"},
 		{edit("hunter2", "*hunter2"), "5:13", "single quotes"},
 		{edit("hunter2", "!hunter2"), "5:13", "single quotes"},
 		{edit("hunter2", "&hunter2"), "5:13", "single quotes"},

@@ -20,7 +20,7 @@ func readSink(b *block) Sink {
 		return Sink{}
 	}
 	sink := Sink{Warehouse: readWarehouse(b), TableOptions: readTableOptions(b)}
-	b.take("name").text()
+	b.take("name") // a free label
 	b.refuseUnbuilt("remove it, and tables are not partitioned", "partition.key")
 	b.refuseUnbuilt("remove it, and every schema change is mirrored", "include.schema.changes", "exclude.schema.changes")
 	b.refuseUnbuilt("remove it, and keep the warehouse in a local folder with the filesystem catalog",

@@ -47,7 +47,7 @@ func readSource(b *block) Source {
 	s.MaxConnections = int(b.take("connection.pool.size").integer(defaultMaxConnections, 1, 10_000))
 	s.TinyIntOneIsBoolean = readTinyIntOne(b)
 	s.TLS, s.TLSOptional = readTLS(b, host)
-	b.take("name").text()
+	b.take("name") // a free label
 	refuseUnbuiltSourceKeys(b)
 	ignoreSourceTuning(b)
 	b.refuseRest()
