@@ -34,7 +34,7 @@ type progressBars struct {
 
 func newProgressBars(terminal io.Writer) *progressBars {
 	return &progressBars{
-		container: mpb.New(mpb.WithOutput(terminal), mpb.WithRefreshRate(refreshInterval)),
+		container: mpb.New(mpb.WithOutput(terminal), mpb.WithAutoRefresh(), mpb.WithRefreshRate(refreshInterval)),
 		bars:      map[string]*copyBar{},
 		stop:      make(chan struct{}),
 	}
@@ -99,6 +99,10 @@ func (p *progressBars) addBar(source string) (*copyBar, error) {
 func (p *progressBars) close() {
 	close(p.stop)
 	p.follower.Wait()
+	// Lines are written only with a redraw, and only a bar that ends makes Wait await one.
+	if last, err := p.container.Add(0, mpb.NopStyle().Build()); err == nil {
+		last.Abort(true)
+	}
 	p.container.Wait()
 }
 

@@ -123,3 +123,12 @@ func TestBarsFollowACopyPastItsEstimateAndThroughARestart(t *testing.T) {
 		t.Errorf("%d bars remain", len(bars.bars))
 	}
 }
+
+func TestClosingTheBarsWritesTheLastLogLines(t *testing.T) {
+	var terminal strings.Builder
+	bars := newProgressBars(&terminal)
+	slog.New(newReadableHandler(bars.container, slog.LevelInfo)).Info("last words")
+	if bars.close(); !strings.Contains(terminal.String(), "last words") {
+		t.Errorf("got %q", terminal.String())
+	}
+}
