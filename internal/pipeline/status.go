@@ -37,6 +37,9 @@ func Status(ctx context.Context, cfg *config.Pipeline) (status.Report, error) {
 
 // sourceIsAt reports whether the source can be reached and has logged nothing since the record.
 func sourceIsAt(ctx context.Context, cfg *config.Pipeline, state checkpoint.State) bool {
+	if cfg.Source.Type == "" { // the file was loaded without its secrets
+		return false
+	}
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
 	src, err := inspectSource(ctx, cfg)
