@@ -3,7 +3,7 @@
 SHELL_SCRIPTS := .ci/run scripts/fetch $(wildcard scripts/*.sh scripts/recipes/*.sh)
 
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/cdc-sinkd ./cmd/cdc-sinkd
+	CGO_ENABLED=0 go build -o bin/cdc-sinkd ./cmd/cdc-sinkd
 
 # -count=1: Go's test cache cannot see that e2e/ depends on the binary that it builds.
 test:

@@ -36,7 +36,7 @@ var faults = []fault{
 	{"unwritable warehouse", func(m *mirror) {
 		// Permissions do not stop root, but a file in the way does.
 		m.must(m.Configure(testbed.Settings{"sink/catalog.properties.warehouse": filepath.Join(m.File, "lake")}))
-	}, `pipeline\.yaml/lake`, "writ"},
+	}, `write.*pipeline\.yaml/lake`, "another path"},
 	{"pattern that matches nothing", func(m *mirror) {
 		m.must(m.Configure(testbed.Settings{"source/tables": "shop.nothing"}))
 	}, `shop\.nothing`, `source\.tables`},
@@ -142,11 +142,11 @@ func TestUnknownKeyIsBadUsage(t *testing.T) {
 
 func assertExplains(t *testing.T, result testbed.Result, patterns ...string) {
 	t.Helper()
-	output := slices.Concat(result.Stdout, result.Stderr)
-	t.Logf("%s", result)
+	// Temporary folders are named after the test, and must not be what matches.
+	output := regexp.MustCompile(`/Test[^/]+`).ReplaceAll(slices.Concat(result.Stdout, result.Stderr), nil)
 	for _, pattern := range patterns {
 		if !regexp.MustCompile("(?i)" + pattern).Match(output) {
-			t.Errorf("the output of %s does not match %#q", result.Args[0], pattern)
+			t.Errorf("want a message that matches %#q, but %s", pattern, result)
 		}
 	}
 	assertNoPassword(t, result)

@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"fmt"
+	"math"
 	"testing"
 
 	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
@@ -26,7 +27,13 @@ func TestMetricsCountRowsCommitsAndLag(t *testing.T) {
 
 	// A daemon that cannot reach its source must not go on claiming to be current.
 	m.source.Stop(t)
-	m.awaitMetric(daemon, metrics, "cdc_sinkd_lag_seconds", 3)
+	m.must(daemon.Await(func() error {
+		lag, err := metrics.Sum("cdc_sinkd_lag_seconds")
+		if err == nil && lag < 3 { // NaN, for unknown, will do
+			err = fmt.Errorf("the lag is %v with the source down", lag)
+		}
+		return err
+	}))
 }
 
 func (m *mirror) serveMetrics() testbed.Metrics {
@@ -40,7 +47,7 @@ func (m *mirror) serveMetrics() testbed.Metrics {
 func (m *mirror) awaitMetric(daemon *testbed.Command, metrics testbed.Metrics, name string, atLeast float64) (sum float64) {
 	m.t.Helper()
 	m.must(daemon.Await(func() (err error) {
-		if sum, err = metrics.Sum(name); err == nil && sum < atLeast {
+		if sum, err = metrics.Sum(name); err == nil && (sum < atLeast || math.IsNaN(sum)) {
 			err = fmt.Errorf("%s is %v, want at least %v", name, sum, atLeast)
 		}
 		return err
