@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/client"
@@ -19,7 +20,10 @@ const (
 
 // link is a stream's connection, and the run of failures that led to it.
 type link struct {
-	feed         *feed
+	feed *feed
+	// thread is set by the feed's goroutine.
+	thread atomic.Pointer[dumpThread]
+
 	failures     int
 	failingSince time.Time
 	pause        time.Duration
@@ -50,6 +54,11 @@ func (s *stream) connect(pause time.Duration) {
 		}
 		defer conn.Abort()
 		return conn.Do(ctx, func(client *client.Conn) error {
+			thread, err := ownThread(client)
+			if err != nil {
+				return err
+			}
+			s.link.thread.Store(&thread)
 			if err := log.requestDump(client, start); err != nil {
 				return log.explainRefusal(err)
 			}

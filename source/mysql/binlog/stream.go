@@ -210,6 +210,9 @@ func (s *stream) Acknowledge(source.Position) {}
 
 func (s *stream) Close() error {
 	s.link.feed.stop()
+	if thread := s.link.thread.Load(); thread != nil && !errors.Is(s.failure, errStreamClosed) {
+		s.log.endThread(*thread)
+	}
 	s.assembler.close()
 	s.failure = errStreamClosed
 	return nil

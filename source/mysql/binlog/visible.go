@@ -18,6 +18,8 @@ const (
 	firstVisibilityPause = time.Millisecond
 	lastVisibilityPause  = 250 * time.Millisecond
 	longVisibilityWait   = 10 * time.Second
+	// maxXALooks is half a second of the pauses above.
+	maxXALooks = 9
 )
 
 // AwaitVisible returns once reads see every transaction that was logged before the call.
@@ -47,41 +49,63 @@ type visibilityWait struct {
 	log  *Log
 	head place
 	over bool
-
-	// owned has the GTIDs that were being committed at the start, and still are.
-	owned map[string]bool
-	// anonymousDone says that the transactions up to head that have no GTID are visible.
+	// pending has the transactions that were in progress at the first look, and still are.
+	pending map[string]bool
+	// anonymousDone says that MySQL's transactions up to head that have no GTID are visible.
 	anonymousDone bool
-	// loggedLater counts such transactions from head to the offset counted.
-	loggedLater, counted uint64
+	// xaLooks counts the looks at MariaDB's prepared transactions.
+	xaLooks int
 }
 
 func (w *visibilityWait) begin(conn *client.Conn) (err error) {
 	if w.head, _, err = w.log.readStatus(conn); err != nil {
 		return err
 	}
-	w.counted = w.head.offset
 	return w.poll(conn)
 }
 
 func (w *visibilityWait) poll(conn *client.Conn) (err error) {
 	if w.log.server.MariaDB {
-		w.over, err = w.snapshotReachedHead(conn)
-		return err
+		w.over, err = w.mariaDBVisible(conn)
+	} else {
+		w.over, err = w.mySQLVisible(conn)
 	}
-	owned, err := readOwnedGTIDs(conn)
+	return err
+}
+
+// stillPending takes the transactions now in progress, and reports whether one of the first is among them.
+func (w *visibilityWait) stillPending(now map[string]bool) bool {
+	if w.pending == nil {
+		w.pending = now
+	}
+	maps.DeleteFunc(w.pending, func(id string, _ bool) bool { return !now[id] })
+	return len(w.pending) > 0
+}
+
+func (w *visibilityWait) mariaDBVisible(conn *client.Conn) (bool, error) {
+	if reached, err := w.snapshotReachedHead(conn); !reached || err != nil {
+		return false, err
+	}
+	// An XA COMMIT reaches the engine just after the snapshot's place has moved. Nothing tells
+	// it from a transaction that stays prepared, so it is given a moment and no more.
+	rows, err := session.Query(conn, "XA RECOVER")
 	if err != nil {
-		return err
+		return false, err
 	}
-	if w.owned == nil {
-		w.owned = owned
+	prepared := map[string]bool{}
+	for _, row := range rows {
+		prepared[strings.Join(row, " ")] = true
 	}
-	maps.DeleteFunc(w.owned, func(id string, _ bool) bool { return !owned[id] })
-	if !w.anonymousDone {
+	w.xaLooks++
+	return !w.stillPending(prepared) || w.xaLooks > maxXALooks, nil
+}
+
+func (w *visibilityWait) mySQLVisible(conn *client.Conn) (bool, error) {
+	owned, err := readOwnedGTIDs(conn)
+	if err == nil && !w.anonymousDone {
 		w.anonymousDone, err = w.anonymousVisible(conn)
 	}
-	w.over = len(w.owned) == 0 && w.anonymousDone
-	return err
+	return !w.stillPending(owned) && w.anonymousDone, err
 }
 
 // snapshotReachedHead asks MariaDB for the place that a read starting now would see.
@@ -124,46 +148,54 @@ func readOwnedGTIDs(conn *client.Conn) (map[string]bool, error) {
 // never be 0. But where commits end in log order, one that is stuck before the head holds up
 // all that follow it, so the number then exceeds that of the transactions logged since.
 func (w *visibilityWait) anonymousVisible(conn *client.Conn) (bool, error) {
-	status, err := session.QueryRow(conn, "SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'")
-	if err != nil {
-		return false, err
-	}
-	ongoing, err := strconv.ParseUint(status[1], 10, 64)
-	if err != nil || ongoing <= w.loggedLater {
+	if ongoing, err := readOngoing(conn); ongoing == 0 || err != nil {
 		return err == nil, err
 	}
 	end, _, err := w.log.readStatus(conn)
-	if err != nil || end.file != w.head.file {
-		return err == nil, err // a rotation waits for the commits in progress
-	}
-	ordered, err := session.QueryRow(conn, "SELECT @@global.binlog_order_commits")
-	if err != nil || ordered[0] != "1" || end.offset == w.counted {
+	if err != nil {
 		return false, err
 	}
-	return false, w.countLoggedLater(conn)
+	ordered, err := session.QueryRow(conn, "SELECT @@global.binlog_order_commits")
+	if err != nil {
+		return false, err
+	}
+	rotated := end.file != w.head.file
+	if ordered[0] != "1" {
+		return rotated, nil // a rotation waits for the commits in progress
+	}
+	if rotated {
+		w.head = end // waiting for a later head is never wrong
+	}
+	later, all, err := countAnonymous(conn, w.head)
+	if err != nil {
+		return false, err
+	}
+	if !all {
+		w.head = end
+	}
+	ongoing, err := readOngoing(conn)
+	return ongoing <= later, err
 }
 
-func (w *visibilityWait) countLoggedLater(conn *client.Conn) error {
-	const offsetColumn, typeColumn = 1, 2
-	events, err := session.Query(conn, fmt.Sprintf("SHOW BINLOG EVENTS IN '%s' FROM %d LIMIT 2000",
-		strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(w.head.file), w.counted))
+func readOngoing(conn *client.Conn) (int, error) {
+	status, err := session.QueryRow(conn, "SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'")
 	if err != nil {
-		return err
+		return 0, err
 	}
+	return strconv.Atoi(status[1])
+}
+
+// countAnonymous counts the transactions logged after a place, and says whether it saw all.
+func countAnonymous(conn *client.Conn, after place) (count int, all bool, err error) {
+	const typeColumn, maxEvents = 2, 10000
+	events, err := session.Query(conn, fmt.Sprintf("SHOW BINLOG EVENTS IN '%s' FROM %d LIMIT %d",
+		strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(after.file), after.offset, maxEvents))
 	for _, event := range events {
-		if event[typeColumn] != "Anonymous_Gtid" {
-			continue
-		}
-		offset, err := strconv.ParseUint(event[offsetColumn], 10, 64)
-		if err != nil {
-			return err
-		}
-		// Each listing but the first starts with the transaction that was counted last.
-		if offset > w.counted || w.loggedLater == 0 {
-			w.loggedLater, w.counted = w.loggedLater+1, offset
+		if event[typeColumn] == "Anonymous_Gtid" {
+			count++
 		}
 	}
-	return nil
+	return count, len(events) < maxEvents, err
 }
 
 func sleep(ctx context.Context, pause time.Duration) error {
