@@ -57,22 +57,35 @@ func encodeAvro[T any](format avroFormat, records []*T, targetBytes int64) (_ []
 
 // decodeAvro reads a file whose schema may have more fields than ours, or lack optional ones.
 func decodeAvro[T any](format avroFormat, file []byte) (records []*T, err error) {
-	r, err := ocf.NewReader(bytes.NewReader(file), avroCodec, ocf.WithReaderSchemaFunc(func(r *ocf.Reader) (*avro.Schema, error) {
-		if string(r.Metadata()["avro.schema"]) == format.text {
-			return nil, nil
-		}
-		return format.schema, nil
-	}))
+	r, err := ocf.NewReader(bytes.NewReader(file), avroCodec)
 	if err != nil {
 		return nil, err
 	}
+	decode := r.Decode
+	if string(r.Metadata()["avro.schema"]) != format.text {
+		decode = func(record any) error { return format.decodeForeign(r, record) }
+	}
 	for {
 		record := new(T)
-		if err := r.Decode(record); errors.Is(err, io.EOF) {
+		if err := decode(record); errors.Is(err, io.EOF) {
 			return records, r.Close()
 		} else if err != nil {
 			return nil, errors.Join(err, r.Close())
 		}
 		records = append(records, record)
 	}
+}
+
+// decodeForeign matches fields by name alone. Avro's own resolution also wants the records'
+// names to match, and every Paimon writer has its own.
+func (f avroFormat) decodeForeign(r *ocf.Reader, record any) error {
+	var fields map[string]any
+	if err := r.Decode(&fields); err != nil {
+		return err
+	}
+	ours, err := f.schema.Encode(fields)
+	if err == nil {
+		_, err = f.schema.Decode(ours, record)
+	}
+	return err
 }

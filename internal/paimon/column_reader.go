@@ -6,12 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
 )
+
+var readableCodecs = []format.CompressionCodec{format.Zstd, format.Snappy, format.Gzip, format.Uncompressed}
 
 // columnReader walks one column's pages. Values are copied out only as they are asked for,
 // because a page of dictionary references can stand for gigabytes.
@@ -48,6 +51,10 @@ func newColumnReader(file *parquet.File, field Field) (*columnReader, error) {
 	found := column.Type()
 	if *found.PhysicalType() != c.physical || c.physical == format.FixedLenByteArray && found.Length() != c.width {
 		return nil, fmt.Errorf("column %q is stored as %s, which does not fit %s", field.Name, found, field.Type)
+	}
+	// The library's LZ4 decoder answers bad input by allocating until the process dies.
+	if codec := column.Compression(); codec != nil && !slices.Contains(readableCodecs, codec.CompressionCodec()) {
+		return nil, fmt.Errorf("column %q is compressed with %s, which is not supported; have its writer use zstd", field.Name, codec)
 	}
 	return c, nil
 }

@@ -126,6 +126,10 @@ func (e *pageEncoder) encode(page *pageValues, physical format.Type) (_ span, ra
 		return span{}, 0, err
 	}
 	start := len(e.pages)
+	if needed := start + e.headerBytes.Len() + len(e.body); needed > cap(e.pages) {
+		// Growing by append's quarters would leave several times the row group as garbage.
+		e.pages = append(make([]byte, 0, max(needed+needed/8, min(4*needed, rowGroupBytes+allPagesBytes/2))), e.pages...)
+	}
 	e.pages = append(append(e.pages, e.headerBytes.Bytes()...), e.body...)
 	return span{start, len(e.pages)}, e.headerBytes.Len() + levelBytes + len(values), nil
 }
