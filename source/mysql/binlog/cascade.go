@@ -43,7 +43,11 @@ func (a *applier) mayChange(parent *tableMap, update record, columns []int) bool
 			return true
 		}
 		for _, c := range columns {
-			if c >= len(parent.types) || isPresent(in.second, c) && !(isPresent(in.first, c) && sameCell(a.before[c], a.after[c])) {
+			if c >= len(parent.types) {
+				return true
+			}
+			unchanged := !isPresent(in.second, c) || isPresent(in.first, c) && sameCell(a.before[c], a.after[c])
+			if !unchanged {
 				return true
 			}
 		}

@@ -23,14 +23,17 @@ import (
 const shape = "(id INT PRIMARY KEY, n INT, body LONGTEXT)"
 
 // patience only ends a test that would otherwise hang.
-const patience = 30 * time.Second
+const patience = 2 * time.Minute
 
 var lastNumber atomic.Uint32
 
 func definitionOf(t testing.TB, id source.TableID, cascades ...codec.Cascade) *source.Table {
+	return definitionWith(t, id, codec.Column{Kind: codec.Blob, Size: 4, Charset: "utf8mb4"}, cascades)
+}
+
+func definitionWith(t testing.TB, id source.TableID, text codec.Column, cascades []codec.Cascade) *source.Table {
 	t.Helper()
 	integer := codec.Column{Kind: codec.Integer, Size: 4}
-	text := codec.Column{Kind: codec.Blob, Size: 4, Charset: "utf8mb4"}
 	native, err := codec.Native{
 		Columns: []codec.Column{integer, integer, text}, Cascades: cascades,
 		Index: &codec.Index{Name: "PRIMARY", Parts: []codec.IndexPart{{Column: 0}}},

@@ -20,6 +20,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/client"
@@ -56,6 +57,8 @@ type Options struct {
 type Log struct {
 	options Options
 	server  session.Server
+	// alarm is that of the latest stream.
+	alarm atomic.Pointer[rewindAlarm]
 }
 
 // New returns a Log. It does not talk to the server.
@@ -84,9 +87,10 @@ func (l *Log) ParsePosition(text string) (source.Position, error) {
 	return position, nil
 }
 
-// Head returns the end of the log.
+// Head returns the end of the log. If that has moved back, the stream fails.
 func (l *Log) Head(ctx context.Context) (source.Position, error) {
 	var head point
+	checkRewind := l.alarm.Load().arm()
 	err := l.options.Pool.DoBriefly(ctx, func(conn *client.Conn) (err error) {
 		head, err = l.readHead(conn)
 		return err
@@ -94,6 +98,7 @@ func (l *Log) Head(ctx context.Context) (source.Position, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the end of the binlog of %s: %w", l.server.Address, err)
 	}
+	checkRewind(head.place)
 	return &position{point: head}, nil
 }
 

@@ -1,6 +1,8 @@
 package binlog
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
@@ -49,9 +51,43 @@ func testGaps(t *testing.T, server *testbed.Server) {
 	f.wantMirrored("b")
 	f.exec("SET binlog_format = STATEMENT, @n = 4; BEGIN; UPDATE a SET n = @n; DELETE FROM a; COMMIT")
 	f.wantNotices("gap .")
-	if server.Flavor == testbed.MySQL {
-		f.exec("SET binlog_row_value_options = PARTIAL_JSON; UPDATE b SET n = 7")
-		f.wantMirrored("b")
+}
+
+func testPartialJSON(t *testing.T, server *testbed.Server) {
+	f := follow(t, server, "a", "plain")
+	f.exec("ALTER TABLE a MODIFY body JSON")
+	f.wantNotices("altered .a")
+	testbed.Must(t, f.stream.Watch(definitionWith(t, f.id("a"), codec.Column{Kind: codec.JSON}, nil), nil))
+	const partly = "SET binlog_row_value_options = PARTIAL_JSON;"
+	f.exec(partly + `INSERT INTO a VALUES (1, 1, JSON_ARRAY(REPEAT('x', 400), 1)), (2, 2, '[]');
+		UPDATE a SET body = '[2]' WHERE id = 2; INSERT INTO plain VALUES (1, 1, ''); UPDATE plain SET n = 2`)
+	f.wantMirrored("a", "plain")
+	f.exec(partly + "UPDATE a SET body = JSON_SET(body, '$[1]', 2) WHERE id = 1")
+	f.wantNotices("gap .a")
+	f.exec(partly + "UPDATE a SET n = 7") // an unchanged document is logged as an empty diff
+	f.wantNotices("gap .a")
+}
+
+func testMariaDBStatements(t *testing.T, server *testbed.Server) {
+	f := follow(t, server, "a")
+	f.exec("CREATE OR REPLACE TABLE a " + shape + " SELECT 1 AS id, 1 AS n, '' AS body")
+	f.wantNotices("altered .a")
+	if len(f.rows["a"]) > 0 {
+		t.Errorf("the new table's rows came before the notice: %v", f.rows["a"])
+	}
+	f.exec("SET binlog_alter_two_phase = ON; SET STATEMENT lock_wait_timeout = 9 FOR ALTER TABLE a /*M! FORCE */")
+	f.wantNotices("altered .a", "altered .a")
+	file := filepath.Join(t.TempDir(), "rows")
+	testbed.Must(t, os.WriteFile(file, []byte("2\t2\tloaded\n"), 0o600))
+	f.exec("SET binlog_format = STATEMENT; LOAD DATA LOCAL INFILE '" + file + "' INTO TABLE a")
+	f.wantNotices("gap .")
+}
+
+func testOwnDialect(t *testing.T, server *testbed.Server) {
+	if server.Flavor == testbed.MariaDB {
+		testMariaDBStatements(t, server)
+	} else {
+		testPartialJSON(t, server)
 	}
 }
 

@@ -182,6 +182,15 @@ func testResetLog(t *testing.T, server *testbed.Server) {
 	f.position = f.head()
 	f.exec(reset + insertMany("a", 10, 5) + insertMany("a", 20, 5))
 	f.wantPositionLost()
+
+	// A running dump notices nothing while the new log is shorter.
+	f.position = f.head()
+	testbed.Must(t, f.open())
+	f.exec(reset)
+	f.head()
+	if err := f.failure(); !errors.Is(err, source.ErrPositionLost) {
+		t.Errorf("under a running stream: %v", err)
+	}
 }
 
 func TestRetriesAreBounded(t *testing.T) {

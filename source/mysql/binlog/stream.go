@@ -21,6 +21,7 @@ type stream struct {
 	link      link
 	assembler *assembler
 	applier   applier
+	alarm     *rewindAlarm
 
 	position *position
 	delivery source.Delivery
@@ -56,6 +57,7 @@ func (l *Log) Stream(ctx context.Context, from source.Position) (source.Stream, 
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
+	l.alarm.Store(s.alarm)
 	return s, nil
 }
 
@@ -65,6 +67,7 @@ func newStream(l *Log, dialect *dialect, from *position) *stream {
 		log:       l,
 		assembler: newAssembler(l.options, dialect, watches, from),
 		applier:   applier{watches: watches, onLoss: l.options.OnLoss},
+		alarm:     newRewindAlarm(from),
 		position:  from,
 	}
 }
@@ -75,6 +78,9 @@ func (s *stream) Next(ctx context.Context, wake <-chan struct{}) (*source.Delive
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
+	}
+	if len(s.alarm.raised) > 0 {
+		return nil, s.failRewound()
 	}
 	s.applier.collector.recycle()
 	if err := s.gather(ctx, wake); err != nil {
@@ -135,6 +141,8 @@ func (s *stream) await(ctx context.Context, wake <-chan struct{}) (woken bool, e
 	select {
 	case next := <-s.link.feed.pieces:
 		return false, s.accept(next)
+	case <-s.alarm.raised:
+		return false, s.failRewound()
 	case <-wake:
 		return true, nil
 	case <-ctx.Done():
@@ -169,6 +177,7 @@ func (s *stream) fail(err error) error {
 func (s *stream) deliver() *source.Delivery {
 	if s.assembler.moved {
 		s.position = s.assembler.position()
+		s.alarm.delivered.Store(s.position)
 	}
 	clear(s.changes)
 	s.changes = s.applier.collector.appendChanges(s.changes[:0])

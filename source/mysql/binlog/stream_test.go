@@ -33,6 +33,7 @@ func TestOnServers(t *testing.T) {
 		{"unusual GTIDs", testUnusualGTIDs},
 		{"DDL", testDDL},
 		{"gaps", testGaps},
+		{"own dialect", testOwnDialect},
 		{"cascades", testCascades},
 		{"cut connections", testCutConnections},
 		{"silent peer", testSilentPeer},

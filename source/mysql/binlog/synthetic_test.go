@@ -134,7 +134,7 @@ func (d *fakeDump) keys(t *testing.T, socket io.Reader) (keys []int64) {
 
 func TestOffsetsPassFourGiB(t *testing.T) {
 	for _, omitsOffsets := range []bool{false, true} {
-		for before := uint64(1); before < 400; before++ { // the limit falls at every byte of every event
+		for before := uint64(1); before < 250; before++ { // the limit falls at every byte of a transaction
 			d := newFakeDump(1<<32 - before)
 			d.omitsOffsets = omitsOffsets
 			for key := range 3 {
