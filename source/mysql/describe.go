@@ -71,7 +71,7 @@ func (s *Source) describe(conn *client.Conn, id source.TableID) (*source.Table, 
 	if err := describeVersioning(id, printed, &native); err != nil {
 		return nil, err
 	}
-	indexes, err := readIndexes(conn, id, printed, native.RowEnd)
+	indexes, err := readIndexes(conn, id, printed)
 	if err != nil {
 		return nil, err
 	}
@@ -132,12 +132,29 @@ func (s *Source) describeColumns(conn *client.Conn, id source.TableID, printed p
 		if *column, err = parseColumnType(shown["Type"], shown["Collation"], s.tinyIntOneIsBoolean); err != nil {
 			return nil, nil, fmt.Errorf("column %s of %s: %w; change the column, or leave the table out of source.tables", name, id, err)
 		}
-		if err := (labelReader{conn, id, name, column}).read(s.server.MariaDB); err != nil {
+		if err := s.completeColumn(conn, id, name, column); err != nil {
 			return nil, nil, err
 		}
 		fields[i] = row.Field{Name: name, Type: column.Type(), Comment: shown["Comment"]}
 	}
 	return fields, columns, nil
+}
+
+// completeColumn adds what the catalog does not tell of how the server reads a column.
+func (s *Source) completeColumn(conn *client.Conn, id source.TableID, name string, column *codec.Column) error {
+	switch column.Kind {
+	case codec.Float, codec.Double:
+		column.NoNegativeZero = s.server.MariaDB
+	case codec.Enum, codec.Set:
+		return labelReader{conn, id, name, column}.read(s.server.MariaDB)
+	case codec.JSON:
+		twoLines, err := session.QueryRow(conn, "SELECT JSON_ARRAY(CAST(SPACE(100) AS BINARY))")
+		if err != nil {
+			return err
+		}
+		column.RawLineBreaks = strings.Contains(twoLines[0], "\n")
+	}
+	return nil
 }
 
 // describeVersioning finds the column that ends a row's life in MariaDB's system versioning.

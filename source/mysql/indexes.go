@@ -20,7 +20,7 @@ type index struct {
 }
 
 // readIndexes keeps the server's order, which starts with the index that it logs rows by.
-func readIndexes(conn *client.Conn, id source.TableID, printed printedTable, rowEnd *int) ([]index, error) {
+func readIndexes(conn *client.Conn, id source.TableID, printed printedTable) ([]index, error) {
 	parts, err := query(conn, "SHOW INDEX FROM "+quoteTable(id))
 	if err != nil {
 		return nil, err
@@ -31,17 +31,16 @@ func readIndexes(conn *client.Conn, id source.TableID, printed printedTable, row
 			indexes = append(indexes, newIndex(part))
 		}
 		current := &indexes[len(indexes)-1]
-		switch place := printed.place(part["Column_name"]); {
-		case place < 0: // an expression
+		place := printed.place(part["Column_name"])
+		if place < 0 { // an expression
 			current.identifies = false
 			current.hiddenColumns++
-		case rowEnd != nil && place == *rowEnd: // the same in every current row
-		default:
-			current.identifies = current.identifies && printed.columns[place]["Null"] == "NO"
-			current.Parts = append(current.Parts, codec.IndexPart{
-				Column: place, Descending: part["Collation"] == "D", Prefix: part["Sub_part"] != "",
-			})
+			continue
 		}
+		current.identifies = current.identifies && printed.columns[place]["Null"] == "NO"
+		current.Parts = append(current.Parts, codec.IndexPart{
+			Column: place, Descending: part["Collation"] == "D", Prefix: part["Sub_part"] != "",
+		})
 	}
 	return indexes, nil
 }
@@ -69,7 +68,7 @@ func chooseKey(indexes []index) (key []int) {
 }
 
 func chooseCopyIndex(indexes []index) *codec.Index {
-	if i := slices.IndexFunc(indexes, func(i index) bool { return i.identifies && i.ordered && len(i.Parts) > 0 }); i >= 0 {
+	if i := slices.IndexFunc(indexes, func(i index) bool { return i.identifies && i.ordered }); i >= 0 {
 		return &indexes[i].Index
 	}
 	return nil

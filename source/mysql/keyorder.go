@@ -13,6 +13,10 @@ import (
 // maxListedValues bounds the list of numbers that stands for a range of an ENUM or a SET.
 const maxListedValues = 4096
 
+// textParameter keeps MySQL from converting a parameter to the type around it, in which it
+// cuts an unsigned number down to the largest signed one.
+const textParameter = "CONCAT(?)"
+
 // A bound is the text of each key part, between commas, in parentheses.
 var boundPattern = regexp.MustCompile(`^\(([-+.:, 0-9A-Za-z]*)\)$`)
 
@@ -84,6 +88,10 @@ func (p *keyPart) chooseForm() bool {
 	case codec.Char, codec.Varchar, codec.Blob:
 		if p.toText, p.fromText = "HEX(?)", "UNHEX(?)"; column.Charset != codec.BinaryCharset {
 			p.fromText = fmt.Sprintf("CONVERT(UNHEX(?) USING %s) COLLATE %s", quoteName(column.Charset), quoteName(column.Collation))
+		}
+		// MariaDB pads a CHAR in an index but not in a comparison, so under NO PAD the two disagree.
+		if column.Kind == codec.Char && strings.Contains(column.Collation, "_nopad_") {
+			return false
 		}
 		return !p.Prefix || sortsByCharacter(column.Collation)
 	default:
@@ -160,7 +168,7 @@ func (o keyOrder) restrict(c *clause, bound source.Bound, after bool) error {
 				relation.below, relation.equal, relation.above = after == part.Descending, orEqual, after != part.Descending
 			}
 			if part.listed == 0 {
-				terms = append(terms, part.name+relation.operator()+part.fromText)
+				terms = append(terms, part.name+relation.operator()+apply(part.fromText, textParameter))
 				c.parameters = append(c.parameters, values[i])
 				continue
 			}

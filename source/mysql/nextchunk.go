@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -45,6 +46,9 @@ func (s *Source) NextChunk(ctx context.Context, table *source.Table, after sourc
 		}
 		return s.explain(conn, table.ID, err)
 	})
+	if err == nil && keys.Through == after && after != "" {
+		err = fmt.Errorf("the index %s of %s is out of order, so a copy would never end; rebuild it with ALTER TABLE ... FORCE", order.index, table.ID)
+	}
 	return keys, err
 }
 
@@ -80,7 +84,10 @@ func (o keyOrder) countToBound(conn *client.Conn, rest clause, rows int64) (sour
 // them. That chunk is never too large; where it would be much too small, found is false.
 func (o keyOrder) computeBound(conn *client.Conn, rest clause, rows int64) (_ source.Bound, found bool, _ error) {
 	part := o.parts[0]
-	ends, err := query(conn, fmt.Sprintf("SELECT MIN(%[1]s) AS lowest, MAX(%[1]s) AS highest%[2]s", part.name, rest.sql), rest.parameters...)
+	// MIN and MAX would scan a descending index.
+	ends, err := query(conn,
+		fmt.Sprintf("SELECT (SELECT %[1]s%[2]s ORDER BY %[1]s LIMIT 1) AS lowest, (SELECT %[1]s%[2]s ORDER BY %[1]s DESC LIMIT 1) AS highest", part.name, rest.sql),
+		slices.Repeat(rest.parameters, 2)...)
 	if err != nil {
 		return "", false, err
 	}

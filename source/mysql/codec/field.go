@@ -80,7 +80,7 @@ func (f *field) appendInteger(to *row.Vector, cell []byte) error {
 // appendFloat takes a FLOAT or a DOUBLE. In a key, -0.0 is 0.0, as it is to the server.
 func (f *field) appendFloat(to *row.Vector, cell []byte) {
 	bits := littleEndian(cell)
-	if f.key && bits == 1<<(8*len(cell)-1) {
+	if (f.key || f.NoNegativeZero) && bits == 1<<(8*len(cell)-1) {
 		bits = 0
 	}
 	to.AppendInt(int64(bits))

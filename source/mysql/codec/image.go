@@ -187,7 +187,7 @@ func (d *ImageDecoder) appendCell(to *row.Vector, f *field, logType byte, cell [
 	case Set:
 		return f.appendSet(to, littleEndian(cell))
 	case JSON:
-		if d.jsonText, err = appendJSONText(d.jsonText[:0], cell); err != nil {
+		if d.jsonText, err = appendJSONText(d.jsonText[:0], cell, f.RawLineBreaks); err != nil {
 			return err
 		}
 		err = f.appendText(to, d.jsonText)

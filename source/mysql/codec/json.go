@@ -37,15 +37,16 @@ var jsonLiterals = [...]string{"null", "true", "false"}
 type jsonPrinter struct {
 	text []byte
 	// limit ends a malformed document whose offsets lead to the same bytes again and again.
-	limit int
+	limit         int
+	rawLineBreaks bool
 }
 
-func appendJSONText(to, document []byte) ([]byte, error) {
+func appendJSONText(to, document []byte, rawLineBreaks bool) ([]byte, error) {
 	if len(document) == 0 { // what a NOT NULL column holds in place of NULL
 		return append(to, "null"...), nil
 	}
 	const maxGrowth = 128 // a decimal of few bytes may print long
-	p := jsonPrinter{text: to, limit: len(to) + maxGrowth*len(document)}
+	p := jsonPrinter{text: to, limit: len(to) + maxGrowth*len(document), rawLineBreaks: rawLineBreaks}
 	if !p.value(document[0], document[1:], 0) {
 		return to, errMalformed
 	}
@@ -226,12 +227,16 @@ func (p *jsonPrinter) temporal(columnType byte, packed int64) {
 	p.text = append(to, '"')
 }
 
-// encoded writes base64 in lines of 76 characters, whose breaks the server does not escape.
+// encoded writes base64 in lines of 76 characters.
 func (p *jsonPrinter) encoded(columnType byte, data []byte) {
 	const lineBytes = 76 / 4 * 3
+	lineBreak := `\n`
+	if p.rawLineBreaks {
+		lineBreak = "\n"
+	}
 	to := append(strconv.AppendUint(append(p.text, `"base64:type`...), uint64(columnType), 10), ':')
 	for ; len(data) > lineBytes; data = data[lineBytes:] {
-		to = append(base64.StdEncoding.AppendEncode(to, data[:lineBytes]), '\n')
+		to = append(base64.StdEncoding.AppendEncode(to, data[:lineBytes]), lineBreak...)
 	}
 	p.text = append(base64.StdEncoding.AppendEncode(to, data), '"')
 }
