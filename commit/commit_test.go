@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 	"sync"
@@ -238,5 +239,35 @@ func TestCacheDropsTheOldest(t *testing.T) {
 		if got := cache.take(paimon.TableName{Table: name}) != nil; got != want {
 			t.Errorf("table %s cached: %t", name, got)
 		}
+	}
+}
+
+func TestLatestSnapshotExpiresWhileItIsRead(t *testing.T) {
+	store := newTable(t, a)
+	us := committer(storagetest.Hooked{Store: store, Around: func(method, path string, call func() error) error {
+		if method == "Get" && strings.Contains(path, "/manifest-list-") && len(history(t, store)) == 1 {
+			publish(t, committer(store, "them"), Change{Added: files(b)})
+			return fs.ErrNotExist
+		}
+		return call()
+	}}, "us")
+	publish(t, us, Change{Added: files(c)})
+	wantHistory(t, store, "us APPEND schema=0 a@0", "them APPEND schema=0 a@0 b@0", "us APPEND schema=0 a@0 b@0 c@0")
+}
+
+func TestTablesArePublishedConcurrently(t *testing.T) {
+	us := committer(storage.NewMemory(), "us")
+	for i := range 4 {
+		t.Run(fmt.Sprint("table ", i), func(t *testing.T) {
+			t.Parallel()
+			name := paimon.TableName{Database: "db", Table: fmt.Sprint(i)}
+			publish(t, us, Change{Table: name, Replace: true, NewSchema: intSchema(t, 0)})
+			for n := range 10 {
+				publish(t, us, Change{Table: name, Added: files(file(fmt.Sprint(n), 0, 1, 1))})
+			}
+			if live, err := us.Files(t.Context(), name); err != nil || len(live) != 10 {
+				t.Errorf("%d files, %v", len(live), err)
+			}
+		})
 	}
 }

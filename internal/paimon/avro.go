@@ -22,11 +22,16 @@ var (
 	manifestListFormat = newAvroFormat(manifestListSchemaText)
 
 	// avroCodec is shared because making one costs more than writing a manifest.
-	avroCodec = ocf.WithCodec(ocf.NopCloser(ocf.MustZstdCodec(
-		[]zstd.EOption{zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(2 * avroBlockBytes)}, nil)))
+	avroCodec = ocf.NopCloser(ocf.MustZstdCodec(
+		[]zstd.EOption{zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(2 * avroBlockBytes)},
+		[]zstd.DOption{zstd.WithDecoderMaxMemory(maxAvroBlockBytes)}))
 )
 
-const avroBlockBytes = 64 << 10
+const (
+	avroBlockBytes = 64 << 10
+	// maxAvroBlockBytes keeps a damaged size from exhausting memory.
+	maxAvroBlockBytes = 64 << 20
+)
 
 // avroFormat is one kind of Avro container file.
 type avroFormat struct {
@@ -44,7 +49,8 @@ func newAvroFormat(text string) avroFormat {
 // bring it to targetBytes.
 func encodeAvro[T any](format avroFormat, records []*T, targetBytes int64) (_ []byte, count int, err error) {
 	var file bytes.Buffer
-	w, err := ocf.NewWriter(&file, format.schema, avroCodec, ocf.WithSchema(format.text), ocf.WithBlockBytes(int(min(avroBlockBytes, targetBytes))))
+	w, err := ocf.NewWriter(&file, format.schema,
+		ocf.WithCodec(avroCodec), ocf.WithSchema(format.text), ocf.WithBlockBytes(int(min(avroBlockBytes, targetBytes))))
 	if err != nil {
 		return nil, 0, err
 	}
@@ -55,37 +61,77 @@ func encodeAvro[T any](format avroFormat, records []*T, targetBytes int64) (_ []
 	return file.Bytes(), count, err
 }
 
-// decodeAvro reads a file whose schema may have more fields than ours, or lack optional ones.
+// The parts of a container file, as Avro's specification defines them.
+var (
+	avroHeaderSchema = avro.MustParse(`{"type": "record", "name": "Header", "fields": [
+		{"name": "Magic", "type": {"type": "fixed", "name": "Magic", "size": 4}},
+		{"name": "Meta", "type": {"type": "map", "values": "bytes"}},
+		{"name": "Sync", "type": {"type": "fixed", "name": "Sync", "size": 16}}]}`)
+	avroBlockSchema = avro.MustParse(`{"type": "record", "name": "Block", "fields": [
+		{"name": "Count", "type": "long"},
+		{"name": "Data", "type": "bytes"},
+		{"name": "Sync", "type": {"type": "fixed", "name": "Sync", "size": 16}}]}`)
+)
+
+// decodeAvro reads our own files without the library's reader, which parses each file's schema
+// anew and so takes ten times as long over a small manifest.
 func decodeAvro[T any](format avroFormat, file []byte) (records []*T, err error) {
-	r, err := ocf.NewReader(bytes.NewReader(file), avroCodec)
+	var header struct {
+		Magic [4]byte
+		Meta  map[string][]byte
+		Sync  [16]byte
+	}
+	rest, err := avroHeaderSchema.Decode(file, &header)
+	if err != nil || string(header.Meta["avro.schema"]) != format.text || string(header.Meta["avro.codec"]) != avroCodec.Name() {
+		return decodeForeignAvro[T](format, file)
+	}
+	for len(rest) > 0 {
+		var block struct {
+			Count int64
+			Data  []byte
+			Sync  [16]byte
+		}
+		if rest, err = avroBlockSchema.Decode(rest, &block); err != nil {
+			return nil, err
+		}
+		data, err := avroCodec.Decompress(block.Data)
+		for ; err == nil && block.Count > 0; block.Count-- {
+			records = append(records, new(T))
+			data, err = format.schema.Decode(data, records[len(records)-1])
+		}
+		if err != nil {
+			return nil, err
+		}
+		if len(data) > 0 || block.Sync != header.Sync {
+			return nil, errors.New("a block is damaged")
+		}
+	}
+	return records, nil
+}
+
+// decodeForeignAvro reads a file whose schema may have more fields than ours, or lack optional
+// ones. It matches fields by name alone: Avro's own resolution also wants the records' names to
+// match, and every Paimon writer has its own.
+func decodeForeignAvro[T any](format avroFormat, file []byte) (records []*T, err error) {
+	r, err := ocf.NewReader(bytes.NewReader(file), ocf.WithCodec(avroCodec))
 	if err != nil {
 		return nil, err
 	}
-	decode := r.Decode
-	if string(r.Metadata()["avro.schema"]) != format.text {
-		decode = func(record any) error { return format.decodeForeign(r, record) }
-	}
+	defer func() { err = errors.Join(err, r.Close()) }()
 	for {
-		record := new(T)
-		if err := decode(record); errors.Is(err, io.EOF) {
-			return records, r.Close()
+		var fields map[string]any
+		if err := r.Decode(&fields); errors.Is(err, io.EOF) {
+			return records, nil
 		} else if err != nil {
-			return nil, errors.Join(err, r.Close())
+			return nil, err
 		}
-		records = append(records, record)
+		ours, err := format.schema.Encode(fields)
+		if err != nil {
+			return nil, err
+		}
+		records = append(records, new(T))
+		if _, err := format.schema.Decode(ours, records[len(records)-1]); err != nil {
+			return nil, err
+		}
 	}
-}
-
-// decodeForeign matches fields by name alone. Avro's own resolution also wants the records'
-// names to match, and every Paimon writer has its own.
-func (f avroFormat) decodeForeign(r *ocf.Reader, record any) error {
-	var fields map[string]any
-	if err := r.Decode(&fields); err != nil {
-		return err
-	}
-	ours, err := f.schema.Encode(fields)
-	if err == nil {
-		_, err = f.schema.Decode(ours, record)
-	}
-	return err
 }
