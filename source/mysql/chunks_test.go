@@ -1,11 +1,13 @@
 package mysql
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/go-mysql-org/go-mysql/client"
@@ -22,37 +24,39 @@ type keyCase struct{ columns, values string }
 const trickyText = `CONCAT(ELT(1 + i % 11, 'a', 'B', '_', 'é', 'ß', 'ss', 'Z', '', ' ', 'a\t', ''''), i DIV 11 % 9, ELT(1 + i % 3, '', ' ', '\t'), IF(i < 99, '', i))`
 
 var keyCases = map[string]keyCase{
-	"signed":       {"k BIGINT PRIMARY KEY", "IF(i % 2, 9223372036854775807 - i, -9223372036854775808 + i)"},
-	"unsigned":     {"k BIGINT UNSIGNED PRIMARY KEY", "18446744073709551615 - i"},
-	"zerofill":     {"k INT(8) ZEROFILL PRIMARY KEY", "i"},
-	"descending":   {"k INT, PRIMARY KEY (k DESC)", "i"},
-	"composite":    {"c INT, b ENUM('small', 'medium', 'large'), a INT, PRIMARY KEY (a, b, c DESC)", "i - 450, i % 4, i DIV 400"},
-	"enum":         {"a ENUM('3', 'z', '1', 'b'), b INT, PRIMARY KEY (a DESC, b)", "i % 5, i"},
-	"set":          {"a SET('z', 'y', 'x', 'w'), b INT, PRIMARY KEY (a, b)", "i % 16, i"},
-	"bit":          {"k BIT(64) PRIMARY KEY", "i << 54"},
-	"boolean":      {"a BOOL, b BIT(1), c INT, PRIMARY KEY (a, b, c)", "i % 2, i % 3 = 0, i"},
-	"year":         {"a YEAR, b INT, PRIMARY KEY (a, b)", "IF(i % 5, 1901 + i % 255, 0), i"},
-	"float":        {"k FLOAT PRIMARY KEY", "1 + i / 8e6"},
-	"fixed_float":  {"k FLOAT(9,3) PRIMARY KEY", "(i - 500) / 1e3"},
-	"double":       {"k DOUBLE PRIMARY KEY", "IF(i % 2, 1 + i * 3e-16, -POW(10, i / 2 - 250))"},
-	"decimal":      {"k DECIMAL(65,30) PRIMARY KEY", "12345678901234567890123456789012345 + i * 0.000000000000000000000000000001"},
-	"date":         {"k DATE PRIMARY KEY", "'0001-01-01' + INTERVAL i * 1000 DAY"},
-	"datetime":     {"k DATETIME(6) PRIMARY KEY", "'2024-03-10 02:00:00' + INTERVAL i MICROSECOND"},
-	"timestamp":    {"k TIMESTAMP(3) NOT NULL PRIMARY KEY", "FROM_UNIXTIME(1 + i * 60.001)"},
-	"time":         {"k TIME(2) PRIMARY KEY", "SEC_TO_TIME((i - 500) * 6000.01)"},
-	"binary":       {"k BINARY(3) PRIMARY KEY", "CHAR(i % 256, i DIV 256)"},
-	"varbinary":    {"k VARBINARY(20) PRIMARY KEY", "IF(i, CONCAT(CHAR(i % 256), REPEAT(0x00, i DIV 256)), '')"},
-	"default_text": {"k VARCHAR(20) PRIMARY KEY", trickyText},
-	"char":         {"k CHAR(20) PRIMARY KEY", trickyText},
-	"padded_char":  {"k CHAR(9) COLLATE utf8mb4_unicode_ci PRIMARY KEY", trickyText},
-	"pad_space":    {"k VARCHAR(20) COLLATE utf8mb4_unicode_ci PRIMARY KEY", trickyText},
-	"latin1":       {"k VARCHAR(20) COLLATE latin1_german2_ci PRIMARY KEY", trickyText},
-	"utf16":        {"k CHAR(20) COLLATE utf16_bin PRIMARY KEY", trickyText},
-	"gbk":          {"k VARCHAR(20) CHARSET gbk PRIMARY KEY", "CHAR(19968 + i USING ucs2)"},
-	"prefix":       {"k TEXT COLLATE utf8mb4_general_ci, PRIMARY KEY (k(7))", "CONCAT(" + trickyText + ", 'tail of the text')"},
-	"prefix_first": {"a BLOB, b INT, PRIMARY KEY (a(2), b)", "MD5(i), i"},
-	"prefix_index": {"k VARBINARY(40) NOT NULL, UNIQUE (k(9))", "MD5(i)"},
-	"unique":       {"n INT, `0` CHAR(32) NOT NULL, fit INT NOT NULL, UNIQUE (n), UNIQUE `odd``name` (fit, `0`)", "NULL, MD5(i), i % 7"},
+	"signed":        {"k BIGINT PRIMARY KEY", "IF(i % 2, 9223372036854775807 - i, -9223372036854775808 + i)"},
+	"unsigned":      {"k BIGINT UNSIGNED PRIMARY KEY", "18446744073709551615 - i"},
+	"partitioned":   {"a INT, b INT, PRIMARY KEY (a, b)) PARTITION BY HASH (b) (PARTITION x, PARTITION y, PARTITION z", "i % 9, i"},
+	"zerofill":      {"k INT(8) ZEROFILL PRIMARY KEY", "i"},
+	"descending":    {"k INT, PRIMARY KEY (k DESC)", "i"},
+	"composite":     {"c INT, b ENUM('small', 'medium', 'large'), a INT, PRIMARY KEY (a, b, c DESC)", "i - 450, i % 4, i DIV 400"},
+	"enum":          {"a ENUM('3', 'z', '1', 'b'), b INT, PRIMARY KEY (a DESC, b)", "i % 5, i"},
+	"lopsided_enum": {"a ENUM('z', 'y'), b INT, note TEXT, PRIMARY KEY (a, b)", "IF(i < 10, 1, 2), i, i"},
+	"set":           {"a SET('z', 'y', 'x', 'w'), b INT, PRIMARY KEY (a, b)", "i % 16, i"},
+	"bit":           {"k BIT(64) PRIMARY KEY", "i << 54"},
+	"boolean":       {"a BOOL, b BIT(1), c INT, PRIMARY KEY (a, b, c)", "i % 2, i % 3 = 0, i"},
+	"year":          {"a YEAR, b INT, PRIMARY KEY (a, b)", "IF(i % 5, 1901 + i % 255, 0), i"},
+	"float":         {"k FLOAT PRIMARY KEY", "1 + i / 8e6"},
+	"fixed_float":   {"k FLOAT(9,3) PRIMARY KEY", "(i - 500) / 1e3"},
+	"double":        {"k DOUBLE PRIMARY KEY", "IF(i % 2, 1 + i * 3e-16, -POW(10, i / 2 - 250))"},
+	"decimal":       {"k DECIMAL(65,30) PRIMARY KEY", "12345678901234567890123456789012345 + i * 0.000000000000000000000000000001"},
+	"date":          {"k DATE PRIMARY KEY", "'0001-01-01' + INTERVAL i * 1000 DAY"},
+	"datetime":      {"k DATETIME(6) PRIMARY KEY", "'2024-03-10 02:00:00' + INTERVAL i MICROSECOND"},
+	"timestamp":     {"k TIMESTAMP(3) NOT NULL PRIMARY KEY", "FROM_UNIXTIME(1 + i * 60.001)"},
+	"time":          {"k TIME(2) PRIMARY KEY", "SEC_TO_TIME((i - 500) * 6000.01)"},
+	"binary":        {"k BINARY(3) PRIMARY KEY", "CHAR(i % 256, i DIV 256)"},
+	"varbinary":     {"k VARBINARY(20) PRIMARY KEY", "IF(i, CONCAT(CHAR(i % 256), REPEAT(0x00, i DIV 256)), '')"},
+	"default_text":  {"k VARCHAR(20) PRIMARY KEY", trickyText},
+	"char":          {"k CHAR(20) PRIMARY KEY", trickyText},
+	"padded_char":   {"k CHAR(9) COLLATE utf8mb4_unicode_ci PRIMARY KEY", trickyText},
+	"pad_space":     {"k VARCHAR(20) COLLATE utf8mb4_unicode_ci PRIMARY KEY", trickyText},
+	"latin1":        {"k VARCHAR(20) COLLATE latin1_german2_ci PRIMARY KEY", trickyText},
+	"utf16":         {"k CHAR(20) COLLATE utf16_bin PRIMARY KEY", trickyText},
+	"gbk":           {"k VARCHAR(20) CHARSET gbk PRIMARY KEY", "CHAR(19968 + i USING ucs2)"},
+	"prefix":        {"k TEXT COLLATE utf8mb4_general_ci, PRIMARY KEY (k(7))", "CONCAT(" + trickyText + ", 'tail of the text')"},
+	"prefix_first":  {"a BLOB, b INT, PRIMARY KEY (a(2), b)", "MD5(i), i"},
+	"prefix_index":  {"k VARBINARY(40) NOT NULL, UNIQUE (k(9))", "MD5(i)"},
+	"unique":        {"n INT, `0` CHAR(32) NOT NULL, fit INT NOT NULL, UNIQUE (n), UNIQUE `odd``name` (fit, `0`)", "NULL, MD5(i), i % 7"},
 }
 
 func (f *fixture) fill(name string, c keyCase, rows int) *source.Table {
@@ -159,6 +163,12 @@ func TestIntegerKeysAreCutByArithmeticOnlyWhereDense(t *testing.T) {
 	})
 }
 
+func TestChunksOverTLS(t *testing.T) {
+	f := newFixture(t, testbed.MySQL)
+	f.Source = f.open(func(o *Options) { o.TLS = &tls.Config{InsecureSkipVerify: true} }) // the server made its own certificate
+	f.copyExactly(f.fill("t", keyCase{"id INT PRIMARY KEY, pad TEXT", "i, REPEAT(MD5(i), 30)"}, 3000), 1000)
+}
+
 func TestReadChunkFailures(t *testing.T) {
 	onBothServers(t, func(f *fixture) {
 		table := f.fill("t", keyCase{"id INT PRIMARY KEY, n INT, pad TEXT", "i, i, REPEAT('x', 8000)"}, 4000)
@@ -180,13 +190,8 @@ func TestReadChunkFailures(t *testing.T) {
 
 		var connection uint32
 		f.must(f.pool.Do(f.Context(), func(conn *client.Conn) error { connection = conn.GetConnectionID(); return nil }))
-		kill := []string{fmt.Sprint("KILL ", connection)}
-		err := read(f.Source, source.Range{}, func() error {
-			for ; len(kill) > 0; kill = nil {
-				f.exec(kill[0])
-			}
-			return nil
-		})
+		kill := sync.OnceFunc(func() { f.exec(fmt.Sprint("KILL ", connection)) })
+		err := read(f.Source, source.Range{}, func() error { kill(); return nil })
 		if !errors.Is(err, source.ErrUnavailable) {
 			f.Errorf("after a kill, error = %v", err)
 		}

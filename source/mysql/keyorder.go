@@ -3,6 +3,7 @@ package mysql
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -135,11 +136,7 @@ type clause struct {
 // from returns the FROM and WHERE of a range. It spells out the comparison part by part, since
 // the servers do not use an index for one of whole rows, nor could that follow mixed directions.
 func (o keyOrder) from(keys source.Range) (clause, error) {
-	c := clause{sql: " FROM " + quoteTable(o.table)}
-	if len(o.parts) > 0 {
-		c.sql += " FORCE INDEX (" + quoteName(o.index) + ")"
-	}
-	c.sql += " WHERE TRUE"
+	c := clause{sql: " FROM " + quoteTable(o.table) + o.indexHint() + " WHERE TRUE"}
 	if err := o.restrict(&c, keys.After, true); err != nil {
 		return clause{}, err
 	}
@@ -147,6 +144,18 @@ func (o keyOrder) from(keys source.Range) (clause, error) {
 		return clause{}, err
 	}
 	return c, nil
+}
+
+func (o keyOrder) indexHint() string {
+	switch {
+	case len(o.parts) == 0:
+		return ""
+	case slices.ContainsFunc(o.parts, func(p keyPart) bool { return p.listed > 0 }):
+		// Under FORCE, MySQL prices a list by statistics alone, and scans it all if they are stale.
+		return " USE INDEX (" + quoteName(o.index) + ")"
+	default:
+		return " FORCE INDEX (" + quoteName(o.index) + ")"
+	}
 }
 
 // restrict adds that keys come after the bound, or that they do not.
@@ -212,12 +221,13 @@ func (p keyPart) among(r relation, bound int) string {
 	return p.name + " IN (" + strings.Join(numbers, ", ") + ")"
 }
 
-// inIndexOrder ends a WHERE so that rows come in the index's order, with no sort. A prefix
-// index cannot serve an ORDER BY, but any range of it is read in its order.
+// inIndexOrder ends a WHERE so that rows come in the index's order, which only the size of
+// chunks depends on. The server would sort for an ORDER BY of a prefix, or of an ENUM that is
+// down to one value, but it reads any range of an index in order.
 func (o keyOrder) inIndexOrder() string {
 	var terms []string
 	for _, part := range o.parts {
-		if part.Prefix {
+		if part.Prefix || part.listed > 0 {
 			break
 		}
 		if part.Descending {
@@ -226,8 +236,12 @@ func (o keyOrder) inIndexOrder() string {
 			terms = append(terms, part.name)
 		}
 	}
-	if len(terms) == 0 {
-		return " AND " + o.parts[0].name + " >= ''"
+	switch first := o.parts[0]; {
+	case first.Prefix:
+		return " AND " + first.name + " >= ''"
+	case first.listed > 0:
+		return " AND " + first.among(relation{equal: true, above: true}, 0)
+	default:
+		return " ORDER BY " + strings.Join(terms, ", ")
 	}
-	return " ORDER BY " + strings.Join(terms, ", ")
 }
