@@ -121,7 +121,7 @@ func (b block) check(m *mirror, before, after testbed.Status) {
 		}
 		m.assertEqual(table)
 		if was := before.Table(got.Source); !b.mayCopy && got.Copies != was.Copies {
-			m.t.Fatalf("%s went from %d copies to %d, though the log had all its changes", table, was.Copies, got.Copies)
+			m.t.Errorf("%s went from %d copies to %d, though the log had all its changes", table, was.Copies, got.Copies)
 		}
 	}
 	for _, got := range after.Tables {

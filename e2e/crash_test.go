@@ -112,10 +112,16 @@ func TestSIGTERMTakesALastCheckpoint(t *testing.T) {
 		metrics := m.serveMetrics()
 		daemon := m.startDaemon()
 
-		// One statement is one transaction, and a checkpoint never cuts one.
-		m.exec("INSERT INTO notes SELECT 100 + i, 'late' FROM " + testbed.Series(50))
-		m.awaitMetric(daemon, metrics, "cdc_sinkd_rows_total", 50)
+		// The first row may go into a checkpoint taken at the start. The second can only wait.
+		for n := 1; n <= 2; n++ {
+			m.exec(fmt.Sprintf("INSERT INTO notes VALUES (%d, 'late')", 100+n))
+			m.awaitMetric(daemon, metrics, "cdc_sinkd_rows_total", float64(n))
+		}
+		before := m.latestSnapshot("notes")
 		m.must(daemon.Terminate())
+		if m.latestSnapshot("notes") == before {
+			t.Error("no snapshot followed SIGTERM")
+		}
 		m.assertEqual("notes")
 		m.assertCopiedOnce()
 	})

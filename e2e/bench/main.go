@@ -44,7 +44,8 @@ func (o options) run(scratch string) error {
 	if err := defineWorkload(sysbench); err != nil {
 		return err
 	}
-	pipeline, err := testbed.NewPipeline(o.binary, scratch, source, nil)
+	// On a larger machine the daemon would open more connections than the drain. Two of the pool do not copy.
+	pipeline, err := testbed.NewPipeline(o.binary, scratch, source, testbed.Settings{"source/connection.pool.size": fmt.Sprint(tables + 2)})
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,8 @@ import (
 	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
 )
 
-const secondsWatched = 8
+// Samples are out of step with the checkpoints, or the lag would always be seen at one point of its cycle.
+const samples, samplePause = 8, 850 * time.Millisecond
 
 func main() {
 	binary := flag.String("binary", "bin/cdc-sinkd", "the cdc-sinkd to show")
@@ -107,8 +108,8 @@ func watchDaemon(pipeline *testbed.Pipeline, metrics testbed.Metrics, load *test
 	}
 
 	say("The tables are copied, and now follow the binlog.\n\n%12s %14s %8s", "transactions", "rows mirrored", "lag")
-	for range secondsWatched {
-		time.Sleep(time.Second)
+	for range samples {
+		time.Sleep(samplePause)
 		rows, rowsErr := metrics.Sum("cdc_sinkd_rows_total")
 		lag, lagErr := metrics.Sum("cdc_sinkd_lag_seconds")
 		if err := errors.Join(rowsErr, lagErr); err != nil {

@@ -58,14 +58,18 @@ func NewPipeline(binary, dir string, server *Server, overrides Settings) (*Pipel
 func (p *Pipeline) Configure(overrides Settings) error {
 	maps.Copy(p.settings, overrides)
 	var yaml strings.Builder
-	var current string
-	for _, path := range slices.Sorted(maps.Keys(p.settings)) {
-		section, key, _ := strings.Cut(path, "/")
-		if section != current {
-			fmt.Fprintf(&yaml, "%s:\n", section)
-			current = section
+	unwritten := maps.Clone(p.settings)
+	for _, section := range []string{"source", "sink", "pipeline", "daemon"} {
+		fmt.Fprintf(&yaml, "%s:\n", section)
+		for _, path := range slices.Sorted(maps.Keys(unwritten)) {
+			if key, ok := strings.CutPrefix(path, section+"/"); ok {
+				fmt.Fprintf(&yaml, "  %s: %s\n", key, unwritten[path])
+				delete(unwritten, path)
+			}
 		}
-		fmt.Fprintf(&yaml, "  %s: %s\n", key, p.settings[path])
+	}
+	if len(unwritten) > 0 {
+		return fmt.Errorf("the settings %v are in no known section", unwritten)
 	}
 	return os.WriteFile(p.File, []byte(yaml.String()), 0o600)
 }
