@@ -93,7 +93,7 @@ func TestAbsentColumnsAndRetractedValuesAreMissing(t *testing.T) {
 func TestACutRowLeavesTheBatchAsItWas(t *testing.T) {
 	image, result, batch := sysbenchDecoders(t)
 	must(t, image(sysbenchImage))
-	for length := range len(sysbenchImage) {
+	for length := range sysbenchImage {
 		if image(sysbenchImage[:length]) == nil || result(sysbenchPacket[:length]) == nil {
 			t.Fatalf("no error for the first %d bytes", length)
 		}

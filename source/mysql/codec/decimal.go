@@ -75,8 +75,7 @@ func (f *field) appendPackedDecimal(to *row.Vector, packed []byte) error {
 // appendDecimal takes the server's text, which has exactly the column's scale.
 func (f *field) appendDecimal(to *row.Vector, text []byte) error {
 	if f.Size > row.MaxPrecision {
-		f.appendWideDecimal(to, text)
-		return nil
+		return f.appendWideDecimal(to, text)
 	}
 	digits, negative := bytes.CutPrefix(text, []byte("-"))
 	point := len(digits)
@@ -110,13 +109,13 @@ func (f *field) appendDecimal(to *row.Vector, text []byte) error {
 	return nil
 }
 
-func (f *field) appendWideDecimal(to *row.Vector, text []byte) {
+func (f *field) appendWideDecimal(to *row.Vector, text []byte) error {
 	if f.Zerofill {
 		for range f.Size + min(f.Scale, 1) - len(text) {
 			to.Data = append(to.Data, '0')
 		}
 	}
-	to.AppendBytes(text)
+	return f.appendText(to, text)
 }
 
 type uint128 struct{ high, low uint64 }
