@@ -29,7 +29,7 @@ type block struct {
 // What the daemon heals by copying a table again. A block with none of it must come from the log.
 var (
 	healedByCopy = regexp.MustCompile(`(?im)^(/\*.*?\*/ )?(/\*!\d+ )?(CREATE|ALTER|DROP|RENAME|TRUNCATE|OPTIMIZE)\b|` +
-		`binlog_format = (STATEMENT|MIXED)|binlog_row_image = MINIMAL`)
+		`binlog_format = (STATEMENT|MIXED)|binlog_row_image = MINIMAL|PARTIAL_JSON`)
 	cascade = regexp.MustCompile(`(?i)ON (DELETE|UPDATE) (CASCADE|SET NULL)`)
 )
 

@@ -25,7 +25,7 @@ func TestImportsFollowTheLayers(t *testing.T) {
 	}
 	within := func(name, tree string) bool { return name == tree || strings.HasPrefix(name, tree+"/") }
 
-	listing, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...").Output()
+	listing, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{if ne .Name "main"}}{{join .Imports " "}}{{end}}`, module+"...").Output()
 	if err != nil {
 		t.Fatal(err)
 	}

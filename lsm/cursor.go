@@ -34,15 +34,15 @@ func (c *cursor) refill(ctx context.Context, files *Files) (bool, error) {
 			}
 			c.reader, c.unopened = reader, c.unopened[1:]
 		}
-		switch err := c.reader.Read(c.batch); {
-		case err == nil:
+		err := c.reader.Read(c.batch)
+		if err == nil {
 			c.at.Row = 0
 			return true, nil
-		case err == io.EOF: //nolint:errorlint // a wrapped io.EOF is a truncated file
-			c.close()
-		default:
-			return false, errors.Join(ctx.Err(), unreadable(err))
 		}
+		if !errors.Is(err, io.EOF) {
+			return false, unreadable(err)
+		}
+		c.close()
 	}
 }
 

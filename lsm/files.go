@@ -75,8 +75,7 @@ func (f *Files) open(ctx context.Context, file paimon.DataFile) (*paimon.DataRea
 	return paimon.OpenDataFile(ctx, f.Store, f.Table, f.Bucket, file, written, f.Schema)
 }
 
-// unreadable keeps only the text of err, so that a truncated file's io.EOF cannot pass for an end.
-func unreadable(err error) error { return fmt.Errorf("%w: %s", ErrUnreadable, err.Error()) }
+func unreadable(err error) error { return fmt.Errorf("%w: %w", ErrUnreadable, err) }
 
 // batches yields sorted rows, each key once, and then io.EOF.
 type batches func() (*row.Batch, error)

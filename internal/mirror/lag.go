@@ -33,6 +33,8 @@ type lagTracker struct {
 type probe struct {
 	at   time.Time
 	head source.Position
+	// idle says that the probe before this one saw the same head.
+	idle bool
 }
 
 // probe asks for the source's head until ctx ends, and calls tick each time.
@@ -41,7 +43,7 @@ func (l *lagTracker) probe(ctx context.Context, from source.Source, tick func())
 		at := l.clock.Now()
 		// The stream reports a source that is away; here it only shows as lag.
 		if head, err := from.Head(ctx); err == nil {
-			l.observe(probe{at, head})
+			l.observe(probe{at: at, head: head})
 		}
 		tick()
 		if clock.Sleep(ctx, l.clock, probePeriod) != nil {
@@ -54,7 +56,7 @@ func (l *lagTracker) observe(p probe) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if n := len(l.probes); n > 0 && l.probes[n-1].head.Covers(p.head) {
-		l.probes = l.probes[:n-1]
+		l.probes, p.idle = l.probes[:n-1], true
 	}
 	l.probes = append(l.probes[max(0, len(l.probes)+1-maxProbes):], p)
 	if l.position != nil && l.position.Covers(p.head) {
@@ -99,8 +101,10 @@ func (l *lagTracker) seconds() *float64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := l.clock.Now()
-	if n := len(l.probes); n > 0 && l.position != nil && l.position.Covers(l.probes[n-1].head) && now.Sub(l.probes[n-1].at) < 2*probePeriod {
-		return new(0.0)
+	if n := len(l.probes); n > 0 && l.position != nil {
+		if last := l.probes[n-1]; last.idle && l.position.Covers(last.head) && now.Sub(last.at) < 2*probePeriod {
+			return new(0.0)
+		}
 	}
 	return lagSince(l.since, now)
 }

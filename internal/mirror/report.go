@@ -106,10 +106,10 @@ func RecordedReport(id string, state checkpoint.State, now time.Time) (status.Re
 
 // report describes a table. One whose cut-over readers cannot see yet is still copying.
 func (t savedTable) report(switching bool) status.Table {
-	if switching && t.State == tablestate.Streaming {
-		t.Status = t.Outdated("its new rows are being published")
-	}
 	report := status.Table{Source: t.Source.String(), Sink: t.Sink.String(), State: t.State, Reason: t.Reason, Copies: t.Copies}
+	if switching && t.State == tablestate.Streaming {
+		report.State, report.Reason = tablestate.Copying, "its new rows are being published"
+	}
 	if t.Plan != nil {
 		report.RenamedColumns = router.RenamedColumns(t.Plan.Table.Fields)
 	}
