@@ -51,6 +51,8 @@ type Change struct {
 	// After is the table's latest snapshot id when the change was recorded. Any trace of an
 	// earlier attempt is in a later snapshot.
 	After int64 `json:"after,omitempty"`
+	// Follows is the checkpoint whose snapshots this change builds on, or 0 for none.
+	Follows int64 `json:"follows,omitempty"`
 }
 
 // Options are a Committer's dependencies.

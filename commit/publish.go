@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"time"
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
@@ -43,24 +42,18 @@ func (c *Committer) onLatest(ctx context.Context, table paimon.TableName, attemp
 	}
 }
 
-// progress is how far earlier attempts at a change have come.
-type progress int
-
-const (
-	nothingPublished progress = iota
-	addedPublished
-	allPublished
-)
-
 func (c *Committer) publish(ctx context.Context, change *Change, latest *paimon.Snapshot) error {
 	done, err := c.findProgress(ctx, change, latest)
 	if err != nil {
 		return err
 	}
 	if done != nothingPublished {
-		if err := c.options.Catalog.Settle(ctx, change.Table); err != nil {
-			return err
-		}
+		err = c.options.Catalog.Settle(ctx, change.Table)
+	} else if !change.Replace {
+		err = c.checkHistory(ctx, change.Table, change.Follows, latest)
+	}
+	if err != nil {
+		return err
 	}
 	schema, stored, err := c.findSchema(ctx, change)
 	if err != nil {
@@ -96,40 +89,16 @@ func addingStep(change *Change, latest *paimon.Snapshot) step {
 	return step{kind: paimon.Append, added: change.Added}
 }
 
-// findProgress walks back to our newest snapshot since the change was recorded.
-func (c *Committer) findProgress(ctx context.Context, change *Change, latest *paimon.Snapshot) (progress, error) {
-	if id := snapshotID(latest); id < change.After {
-		return 0, conflict("it had snapshot %d and now ends at %d, so it was rolled back or removed", change.After, id)
-	}
-	snapshot := latest
-	for id := snapshotID(latest); id > change.After; id-- {
-		if id != latest.ID {
-			var err error
-			if snapshot, err = c.options.Catalog.Snapshot(ctx, change.Table, id); errors.Is(err, fs.ErrNotExist) {
-				return 0, conflict("snapshot %d has expired, and may have been an earlier attempt", id)
-			} else if err != nil {
-				return 0, err
-			}
-		}
-		switch {
-		case snapshot.CommitUser != c.options.User:
-		case snapshot.CommitIdentifier < change.Checkpoint:
-			return nothingPublished, nil
-		case snapshot.CommitIdentifier == change.Checkpoint && snapshot.CommitKind != paimon.Compact:
-			return addedPublished, nil
-		default:
-			return allPublished, nil
-		}
-	}
-	return nothingPublished, nil
-}
-
 // commit publishes one snapshot on top of latest, and returns it.
 func (c *Committer) commit(ctx context.Context, change *Change, schema *paimon.Schema, latest *paimon.Snapshot, s step) (*paimon.Snapshot, error) {
 	state := emptyState()
 	if !s.emptyBase {
-		var err error
-		if state, err = c.takeState(ctx, change.Table, latest); err != nil {
+		switch present, err := c.takeState(ctx, change.Table, latest); {
+		case err == nil:
+			state = present
+		case s.kind == paimon.Overwrite && paimon.IsLost(err):
+			// A new copy is how such a table is mended, so it must not need the old manifests.
+		default:
 			return nil, err
 		}
 	}

@@ -72,7 +72,7 @@ func (b *bucket) stalled() bool {
 // compactIfDue starts the tree's next compaction. mu must be held.
 func (b *bucket) compactIfDue() {
 	t, w := b.table, b.table.writer
-	if b.compacting || t.options.Options.WriteOnly || t.broken != nil || w.failure != nil || t.compacting.Err() != nil {
+	if b.compacting || t.compactedElsewhere() || t.broken != nil || w.failure != nil || t.compacting.Err() != nil {
 		return
 	}
 	plan := b.tree.Pick()
@@ -95,6 +95,7 @@ func (b *bucket) compact(plan *lsm.Compaction) {
 		// The table's last cut may have been made already.
 	case errors.Is(err, lsm.ErrUnreadable):
 		t.broken = err
+		w.unreported[t] = struct{}{}
 	case err != nil:
 		w.fail(fmt.Errorf("compact %s: %w", t.options.Name, err))
 	default:

@@ -113,7 +113,9 @@ func (c cutTable) settle(replaced bool) Outcome {
 		}
 		compacted := b.compacted
 		b.compacted = lsm.Result{}
-		b.tree.Add(flushed)
+		if c.fate == promoted || !t.compactedElsewhere() {
+			b.tree.Add(flushed)
+		}
 
 		var added, garbage []paimon.DataFile
 		switch {

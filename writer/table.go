@@ -112,6 +112,17 @@ func (t *Table) Close(keep bool) {
 	t.report()
 }
 
+// Broken returns the error, if any, of a compaction that could not read the table's files.
+func (t *Table) Broken() error {
+	t.writer.mu.Lock()
+	defer t.writer.mu.Unlock()
+	return t.broken
+}
+
+// compactedElsewhere reports whether another program looks after the trees, which then need
+// not be tracked. mu must be held.
+func (t *Table) compactedElsewhere() bool { return t.options.Options.WriteOnly && !t.options.Private }
+
 func (t *Table) report() {
 	t.writer.mu.Lock()
 	defer t.writer.mu.Unlock()

@@ -69,11 +69,11 @@ func New(options Options) *Writer {
 	return w
 }
 
-// HasChanges reports whether a cut made now would hold anything.
+// HasChanges reports whether a cut made now would have anything to tell, a failure included.
 func (w *Writer) HasChanges() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return len(w.unreported) > 0
+	return len(w.unreported) > 0 || w.failure != nil
 }
 
 // StopCompacting abandons the compactions under way, and starts no more.

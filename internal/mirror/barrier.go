@@ -149,24 +149,31 @@ func (m *Mirror) raiseBarrier() *barrier {
 	return b
 }
 
-// settle acts on how publishing went for each sink.
+// settle acts on what a checkpoint has found out about each table.
 func (m *Mirror) settle(sinks map[paimon.TableName]sinkResult) {
 	for _, t := range m.tables {
-		published, ok := sinks[t.sink]
-		if !ok {
-			continue
+		if published, ok := sinks[t.sink]; ok {
+			m.settleSink(t, published)
 		}
-		if published.err == nil {
-			m.expiry.Touch(t.sink)
-		}
-		t.switching = published.switching
-		switch {
-		case !published.givenUp || t.status.State != tablestate.Streaming:
-			m.board.post(t)
-		case errors.Is(published.err, commit.ErrConflict):
-			m.outdate(t, published.err.Error(), false)
-		default:
-			m.park(t, warehouseFailure(published.err))
+		if t.feed != nil && t.feed.trees.Broken() != nil {
+			m.outdate(t, t.feed.trees.Broken().Error(), false)
 		}
 	}
+}
+
+func (m *Mirror) settleSink(t *table, published sinkResult) {
+	conflict := errors.Is(published.err, commit.ErrConflict)
+	switch {
+	case published.err == nil:
+		m.expiry.Touch(t.sink)
+		if t.switching {
+			t.setbacks = 0
+		}
+	case conflict && t.status.State == tablestate.Streaming:
+		m.outdate(t, published.err.Error(), false)
+	case published.stuck && t.status.State != tablestate.Dropped:
+		m.park(t, warehouseFailure(published.err))
+	}
+	t.switching, t.behind = published.switching, published.err != nil && !conflict
+	m.board.post(t)
 }

@@ -67,8 +67,8 @@ func (m *Mirror) advanceCopies() {
 	now := m.options.Clock.Now()
 	var due []*table
 	for t := range m.waiting {
-		// A plan builds on the warehouse's schema, so an earlier cut-over must be there first.
-		if !t.switching && !now.Before(t.notBefore) {
+		// A plan builds on the warehouse's schema, so earlier work must be there first.
+		if !t.switching && !t.behind && !now.Before(t.notBefore) {
 			due = append(due, t)
 		}
 	}
@@ -197,7 +197,7 @@ func (m *Mirror) cutOver(t *table, copied backfill.Progress) {
 	m.options.Logger.Info("copied a table", "table", t.id.String(), "rows", copied.Rows,
 		"took", m.options.Clock.Now().Sub(t.copy.started).Round(time.Millisecond))
 	t.feed.trees.Promote(copied.Files)
-	t.copy, t.switching, t.setbacks = nil, true, 0
+	t.copy, t.switching = nil, true
 	delete(m.copying, t)
 	m.setStatus(t, t.status.Copied())
 }

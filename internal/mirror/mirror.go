@@ -110,7 +110,10 @@ func (m *Mirror) Run(stop context.Context) error {
 			_ = m.stream.Close() // it only reads
 		}
 	}()
-	defer context.AfterFunc(stop, m.inbox.ring)()
+	defer context.AfterFunc(stop, func() {
+		m.writer.StopCompacting() // which also ends a stall
+		m.inbox.ring()
+	})()
 
 	err := m.recover(stop)
 	if err == nil {
@@ -127,8 +130,10 @@ func (m *Mirror) Run(stop context.Context) error {
 
 func (m *Mirror) mirror(stop, work context.Context) error {
 	m.inbox.spawn(func(ctx context.Context) { m.lag.probe(ctx, m.options.Source, m.inbox.ring) })
-	m.inbox.spawn(m.expiry.Run)
-	// The checkpoint can itself show that a table needs a new copy.
+	expiring, stopExpiring := context.WithCancel(stop)
+	defer stopExpiring()
+	m.inbox.spawn(func(context.Context) { m.expiry.Run(expiring) })
+	// The closing checkpoints can themselves show that a table needs a new copy.
 	for done := false; !done; done = stop.Err() != nil || m.caughtUp() {
 		if err := m.follow(stop, work); err != nil {
 			return err
@@ -139,16 +144,11 @@ func (m *Mirror) mirror(stop, work context.Context) error {
 		if err := m.checkpointNow(); err != nil {
 			return err
 		}
-	}
-
-	// A run that ends by itself leaves no upkeep due, or a series of short runs would do none.
-	if stop.Err() != nil {
-		m.writer.StopCompacting()
-	}
-	defer context.AfterFunc(stop, m.writer.StopCompacting)()
-	m.writer.AwaitCompactions()
-	if err := m.checkpointNow(); err != nil {
-		return err
+		// A run that ends by itself leaves no upkeep due, or a series of short runs would do none.
+		m.writer.AwaitCompactions()
+		if err := m.checkpointNow(); err != nil {
+			return err
+		}
 	}
 	m.expiry.Drain(stop)
 	return m.publisher.failure()

@@ -214,9 +214,23 @@ func TestWhatNeedsANewCopy(t *testing.T) {
 		"a new option":       {func(r *rig) { r.options = map[string]string{"snapshot.time-retained": "5 min"} }, 1},
 		"a new bucket count": {func(r *rig) { r.options = map[string]string{"bucket": "3"} }, 2},
 		"a purged log":       {func(r *rig) { r.source.purged = position(r.source.head()) }, 2},
-		"a deleted mirror": {func(r *rig) {
-			for _, file := range r.walk("db.db/a") {
-				r.must(r.store.Delete(r.t.Context(), file))
+		"a deleted mirror":   {func(r *rig) { r.deleteAll("db.db/a") }, 2},
+		"lost manifests":     {func(r *rig) { r.deleteAll("db.db/a/manifest") }, 2},
+		"damaged manifests": {func(r *rig) {
+			for _, file := range r.walk("db.db/a/manifest") {
+				r.must(r.store.Put(r.t.Context(), file, []byte("rubbish")))
+			}
+		}, 2},
+		"a rollback": {func(r *rig) {
+			r.catchUp()
+			r.rollBack("a")
+		}, 2},
+		"a lost data file, once a compaction needs it": {func(r *rig) {
+			r.catchUp()
+			r.deleteAll("db.db/a/bucket-0")
+			for run := range int64(4) {
+				r.source.commit(func(tx *transaction) { tx.put("a", 1, run) })
+				r.catchUp()
 			}
 		}, 2},
 	} {
@@ -238,4 +252,50 @@ func TestWhatNeedsANewCopy(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestChangesByOthersWhileRunning(t *testing.T) {
+	for name, c := range map[string]struct {
+		after  time.Duration
+		happen func(r *rig)
+	}{
+		"a rollback":                      {5 * time.Second, func(r *rig) { r.rollBack("a") }},
+		"an orphan cleaner during a copy": {400 * time.Millisecond, func(r *rig) { r.deleteAll("db.db/a/bucket-0") }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			clocktest.Simulate(t, func(t *testing.T) {
+				// Files this small count as large, so the copy never opens its own again.
+				r := newRig(t, map[string]string{"target-file-size": "1 kb"}, "a")
+				m, stop := r.start(r.store)
+				time.Sleep(c.after / 2)
+				r.source.commit(func(tx *transaction) { tx.put("a", 1, 1) })
+				time.Sleep(c.after / 2)
+				c.happen(r)
+				r.source.commit(func(tx *transaction) { tx.put("a", 2, 2) })
+				time.Sleep(10 * time.Second)
+				r.expect(m.Report(), "a", tablestate.Streaming, 2)
+				r.expectCurrent("a")
+				r.must(stop())
+			})
+		})
+	}
+}
+
+func TestTableThatStaysUnpublishableIsParkedUntilMended(t *testing.T) {
+	clocktest.Simulate(t, func(t *testing.T) {
+		r := newRig(t, nil, "a")
+		var mended atomic.Bool
+		m, stop := r.start(faultyStore{r.store, func(path string) bool { return !mended.Load() && strings.HasPrefix(path, "db.db/a/snapshot") }})
+		time.Sleep(time.Minute)
+		r.expect(m.Report(), "a", tablestate.Parked, 1)
+		if r.source.rowsRead != maxKey {
+			t.Fatalf("%d rows were read, want one copy while nothing can be published", r.source.rowsRead)
+		}
+		r.source.commit(func(tx *transaction) { tx.put("a", 1, 1) })
+		mended.Store(true)
+		time.Sleep(6 * time.Minute)
+		r.expect(m.Report(), "a", tablestate.Streaming, 2)
+		r.expectCurrent("a")
+		r.must(stop())
+	})
 }

@@ -5,23 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/cdc-sinkd/cdc-sinkd/checkpoint"
 	"github.com/cdc-sinkd/cdc-sinkd/commit"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
 	"github.com/cdc-sinkd/cdc-sinkd/writer"
-)
-
-const (
-	// parallelCommits is how many tables are published at once; the time goes on fsync.
-	parallelCommits = 16
-	// maxPublishAttempts bounds, in checkpoints, the work that a failing table carries forward.
-	maxPublishAttempts = 60
 )
 
 // publisher does a checkpoint's slow part: the record, then the snapshots. It belongs to
@@ -30,12 +18,14 @@ type publisher struct {
 	options   Options
 	log       *checkpoint.Log
 	committer *commit.Committer
-	// queues has each sink's unpublished changes, and an empty queue until a record says that none are left.
-	queues map[paimon.TableName]*queue
+	queues    map[paimon.TableName]*queue
+	// active has the queues with changes, and those whose last record still lists some.
+	active map[paimon.TableName]*queue
 }
 
+// queue is one sink's changes, on their way to snapshots.
 type queue struct {
-	changes  []commit.Change
+	savedSink
 	failures int
 	err      error
 }
@@ -48,9 +38,10 @@ type checkpointResult struct {
 }
 
 type sinkResult struct {
+	// After commit.ErrConflict the changes are dropped, and after any other error carried forward.
 	err error
-	// givenUp says that changes were dropped, so the table needs a new copy.
-	givenUp bool
+	// stuck says that the error has lasted for maxPublishFailures checkpoints.
+	stuck bool
 	// switching says that a cut-over is carried forward.
 	switching bool
 }
@@ -61,16 +52,31 @@ func newPublisher(options Options, log *checkpoint.Log) *publisher {
 		log:       log,
 		committer: commit.New(commit.Options{Store: options.Store, Catalog: options.Catalog, Clock: options.Clock, User: options.owner()}),
 		queues:    map[paimon.TableName]*queue{},
+		active:    map[paimon.TableName]*queue{},
 	}
 }
 
+func (p *publisher) restore(saved savedSink) {
+	q := p.queue(saved.Sink)
+	if q.savedSink = saved; len(saved.Unpublished) > 0 {
+		p.active[saved.Sink] = q
+	}
+}
+
+func (p *publisher) queue(sink paimon.TableName) *queue {
+	if p.queues[sink] == nil {
+		p.queues[sink] = &queue{savedSink: savedSink{Sink: sink}}
+	}
+	return p.queues[sink]
+}
+
 // recordsWork reports whether the newest record lists any work, published since or not.
-func (p *publisher) recordsWork() bool { return len(p.queues) > 0 }
+func (p *publisher) recordsWork() bool { return len(p.active) > 0 }
 
 // failure is why work is still unpublished, or nil.
 func (p *publisher) failure() error {
-	for _, q := range p.queues {
-		if len(q.changes) > 0 {
+	for _, q := range p.active {
+		if len(q.Unpublished) > 0 {
 			return warehouseFailure(q.err)
 		}
 	}
@@ -100,7 +106,7 @@ func (p *publisher) checkpoint(ctx context.Context, b *barrier) (checkpointResul
 	done := checkpointResult{complete: true, sinks: p.publishAll(ctx)}
 	givenUp := false
 	for _, sink := range done.sinks {
-		done.complete, givenUp = done.complete && sink.err == nil, givenUp || sink.givenUp
+		done.complete, givenUp = done.complete && sink.err == nil, givenUp || errors.Is(sink.err, commit.ErrConflict)
 	}
 	// Status reads records, so it learns of a published cut-over from the next one. Work that
 	// was given up stays on record until its table is recorded as outdated.
@@ -152,95 +158,26 @@ func (p *publisher) enqueue(ctx context.Context, change commit.Change) {
 	change.Checkpoint = p.log.State().Number + 1
 	// Without the id, 0 stands in: at worst, a later run cannot rule out a repeat and copies again.
 	change.After, _ = p.committer.LatestID(ctx, change.Table)
-	q := p.queues[change.Table]
-	if q == nil {
-		q = &queue{}
-		p.queues[change.Table] = q
+	q := p.queue(change.Table)
+	if change.Replace || len(change.Added)+len(change.CompactBefore) > 0 {
+		change.Follows, q.Checkpoint = q.Checkpoint, change.Checkpoint
 	}
-	q.changes = append(q.changes, change)
+	q.Unpublished = append(q.Unpublished, change)
+	p.active[change.Table] = q
 }
 
 // record appends update, together with all the work that is unpublished.
 func (p *publisher) record(ctx context.Context, header checkpoint.Header, update checkpoint.Entries) (err error) {
-	for sink, q := range p.queues {
-		if len(q.changes) == 0 {
-			update[workEntry(sink)] = nil
-			delete(p.queues, sink)
-		} else if update[workEntry(sink)], err = json.Marshal(q.changes); err != nil {
+	for sink, q := range p.active {
+		if update[sinkEntry(sink)], err = json.Marshal(q.savedSink); err != nil {
 			return fmt.Errorf("save the changes of %s: %w", sink, err)
+		}
+		if len(q.Unpublished) == 0 {
+			delete(p.active, sink)
 		}
 	}
 	if err = p.log.Append(ctx, header, update); err != nil && !errors.Is(err, checkpoint.ErrFenced) {
 		return warehouseFailure(err)
 	}
 	return err
-}
-
-func (p *publisher) publishAll(ctx context.Context) map[paimon.TableName]sinkResult {
-	var (
-		mu      sync.Mutex
-		commits errgroup.Group
-		results = map[paimon.TableName]sinkResult{}
-	)
-	commits.SetLimit(parallelCommits)
-	for sink, q := range p.queues {
-		commits.Go(func() error {
-			published := p.publish(ctx, q)
-			mu.Lock()
-			defer mu.Unlock()
-			results[sink] = published
-			return nil
-		})
-	}
-	_ = commits.Wait() // each table's error is in its result
-	return results
-}
-
-// publish works through a sink's queue in order, as far as it can.
-func (p *publisher) publish(ctx context.Context, q *queue) sinkResult {
-	for len(q.changes) > 0 {
-		change := q.changes[0]
-		if q.err = p.committer.Publish(ctx, change); q.err == nil {
-			q.changes, q.failures = q.changes[1:], 0
-			continue
-		}
-		if q.failures++; q.failures < maxPublishAttempts && !errors.Is(q.err, commit.ErrConflict) {
-			p.options.Logger.Warn("a snapshot is carried forward to the next checkpoint", "error", q.err)
-			return sinkResult{err: q.err, switching: switches(q.changes)}
-		}
-		// Only a later cut-over can stand without the change.
-		later := slices.IndexFunc(q.changes[1:], func(c commit.Change) bool { return c.Replace })
-		if q.failures = 0; later < 0 {
-			q.changes = nil
-			return sinkResult{err: q.err, givenUp: true}
-		}
-		q.changes = q.changes[1+later:]
-	}
-	return sinkResult{}
-}
-
-// filesOf lists a sink's files once the given changes, some of which may be published, all are.
-func (p *publisher) filesOf(ctx context.Context, sink paimon.TableName, changes []commit.Change) ([]paimon.Entry, error) {
-	published, err := p.committer.Files(ctx, sink)
-	if err != nil || len(changes) == 0 {
-		return published, err
-	}
-	files := map[string]paimon.Entry{}
-	add := func(entries []paimon.Entry) {
-		for _, entry := range entries {
-			files[entry.File.Name] = entry
-		}
-	}
-	add(published)
-	for _, change := range changes {
-		if change.Replace {
-			clear(files)
-		}
-		add(change.Added)
-		for _, entry := range change.CompactBefore {
-			delete(files, entry.File.Name)
-		}
-		add(change.CompactAfter)
-	}
-	return slices.Collect(maps.Values(files)), nil
 }

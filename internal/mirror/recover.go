@@ -69,8 +69,8 @@ func (m *Mirror) recover(ctx context.Context) error {
 }
 
 func (m *Mirror) takeOver(ctx context.Context, state checkpoint.State, saved savedState) (map[paimon.TableName]sinkResult, error) {
-	for sink, changes := range saved.work {
-		m.publisher.queues[sink] = &queue{changes: changes}
+	for _, sink := range saved.sinks {
+		m.publisher.restore(sink)
 	}
 	header := state.Header
 	header.UUID, header.Source, header.Position = m.options.UUID, m.options.Source.Identity(), m.position.String()
@@ -114,15 +114,11 @@ func (m *Mirror) restore(ctx context.Context, saved savedTable) error {
 }
 
 func (m *Mirror) resumeCopy(ctx context.Context, t *table, saved savedTable) (err error) {
-	for _, entry := range slices.Concat(saved.Copy.Progress.Files, saved.Copy.Changes) {
-		// Nothing in Paimon refers to these files yet, so its orphan cleaner may have taken them.
-		file, err := m.options.Store.Open(ctx, t.sink.DataPath(entry.Bucket, entry.File.Name))
-		if err != nil {
-			m.checkpoints.discard(t.sink, saved.Copy.Progress.Files, saved.Copy.Changes)
-			m.outdate(t, "a file of the unfinished copy is gone", false)
-			return ctx.Err()
-		}
-		_ = file.Close() // nothing was written
+	files := slices.Concat(saved.Copy.Progress.Files, saved.Copy.Changes)
+	if err := m.publisher.findCopied(ctx, t.sink, files); err != nil {
+		m.checkpoints.discard(t.sink, files)
+		m.outdate(t, err.Error(), false)
+		return ctx.Err()
 	}
 	if t.definedAt, err = m.options.Source.ParsePosition(saved.Copy.CapturedAfter); err != nil {
 		return fmt.Errorf("the copy of %s: %w", t.id, err)
@@ -132,11 +128,12 @@ func (m *Mirror) resumeCopy(ctx context.Context, t *table, saved savedTable) (er
 }
 
 func (m *Mirror) resumeStreaming(ctx context.Context, t *table, plan *Plan) error {
-	var unpublished []commit.Change
-	if q := m.publisher.queues[t.sink]; q != nil {
-		unpublished = slices.Clone(q.changes)
-	}
+	q := m.publisher.queue(t.sink)
+	unpublished := slices.Clone(q.Unpublished)
 	if len(unpublished) == 0 {
+		if err := m.publisher.committer.CheckHistory(ctx, t.sink, q.Checkpoint); err != nil {
+			return err
+		}
 		if err := m.reconcileSchema(ctx, t, plan); err != nil {
 			return err
 		}

@@ -98,7 +98,7 @@ func RecordedReport(id string, state checkpoint.State, now time.Time) (status.Re
 	}
 	saved, err := decodeState(state)
 	for _, t := range saved.tables {
-		report.Tables = append(report.Tables, t.report(switches(saved.work[t.Sink])))
+		report.Tables = append(report.Tables, t.report(saved.sinks[t.Sink].switching()))
 	}
 	sortTables(report.Tables)
 	return report, err

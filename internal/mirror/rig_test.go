@@ -208,3 +208,16 @@ func (r *rig) expectNoOrphans(table string) {
 		r.t.Fatalf("%s has %d data files, of which %d are live", table, stored, len(entries))
 	}
 }
+
+func (r *rig) deleteAll(folder string) {
+	for _, file := range r.walk(folder) {
+		r.must(r.store.Delete(r.t.Context(), file))
+	}
+}
+
+// rollBack removes a table's latest snapshot, as Paimon's rollback does.
+func (r *rig) rollBack(table string) {
+	id, folder := r.latest(table).ID, sinkOf(table).Path()+"/snapshot/"
+	r.must(r.store.Delete(r.t.Context(), folder+"snapshot-"+strconv.FormatInt(id, 10)))
+	r.must(r.store.Put(r.t.Context(), folder+"LATEST", strconv.AppendInt(nil, id-1, 10)))
+}

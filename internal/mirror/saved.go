@@ -17,10 +17,10 @@ import (
 	"github.com/cdc-sinkd/cdc-sinkd/source"
 )
 
-// A record has an entry for each table, and one for each sink's unpublished changes.
+// A record has an entry for each table, and one for each sink.
 const (
 	tableEntryPrefix = "table/"
-	workEntryPrefix  = "work/"
+	sinkEntryPrefix  = "sink/"
 )
 
 // tableEntry uses the escaped name, since dots can make two source names read alike.
@@ -28,7 +28,7 @@ func tableEntry(id source.TableID) string {
 	return tableEntryPrefix + router.SinkName(id.Namespace, id.Name).String()
 }
 
-func workEntry(sink paimon.TableName) string { return workEntryPrefix + sink.String() }
+func sinkEntry(sink paimon.TableName) string { return sinkEntryPrefix + sink.String() }
 
 type savedTable struct {
 	Source source.TableID   `json:"source"`
@@ -47,14 +47,22 @@ type savedCopy struct {
 	Changes       []paimon.Entry    `json:"changes,omitempty"`
 }
 
+type savedSink struct {
+	Sink paimon.TableName `json:"sink"`
+	// Checkpoint is the last one that had files for the sink.
+	Checkpoint int64 `json:"checkpoint"`
+	// Unpublished has the changes that are not known to be published, oldest first.
+	Unpublished []commit.Change `json:"unpublished,omitempty"`
+}
+
 // savedState is a record's entries, decoded.
 type savedState struct {
 	tables []savedTable
-	work   map[paimon.TableName][]commit.Change
+	sinks  map[paimon.TableName]savedSink
 }
 
 func decodeState(state checkpoint.State) (savedState, error) {
-	saved := savedState{work: map[paimon.TableName][]commit.Change{}}
+	saved := savedState{sinks: map[paimon.TableName]savedSink{}}
 	for _, name := range slices.Sorted(maps.Keys(state.Entries)) {
 		var err error
 		switch entry := state.Entries[name]; {
@@ -62,12 +70,10 @@ func decodeState(state checkpoint.State) (savedState, error) {
 			var t savedTable
 			err = json.Unmarshal(entry, &t)
 			saved.tables = append(saved.tables, t)
-		case strings.HasPrefix(name, workEntryPrefix):
-			var changes []commit.Change
-			err = json.Unmarshal(entry, &changes)
-			for _, change := range changes {
-				saved.work[change.Table] = append(saved.work[change.Table], change)
-			}
+		case strings.HasPrefix(name, sinkEntryPrefix):
+			var s savedSink
+			err = json.Unmarshal(entry, &s)
+			saved.sinks[s.Sink] = s
 		default:
 			err = errors.New("this release does not know it; run the release that wrote it")
 		}
@@ -78,7 +84,7 @@ func decodeState(state checkpoint.State) (savedState, error) {
 	return saved, nil
 }
 
-// switches reports whether unpublished work holds a cut-over.
-func switches(work []commit.Change) bool {
-	return slices.ContainsFunc(work, func(change commit.Change) bool { return change.Replace })
-}
+// switching reports whether a cut-over is yet to be published.
+func (s savedSink) switching() bool { return slices.ContainsFunc(s.Unpublished, replaces) }
+
+func replaces(change commit.Change) bool { return change.Replace }

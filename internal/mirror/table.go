@@ -30,6 +30,8 @@ type table struct {
 	definedAt source.Position
 	// switching is set from a cut-over until its snapshot is published.
 	switching bool
+	// behind is set while the sink carries unpublished work forward.
+	behind bool
 
 	// setbacks counts the copies in a row that came to nothing; the next starts at notBefore.
 	setbacks  int
@@ -85,7 +87,7 @@ func (m *Mirror) halt(t *table, keep bool) {
 // outdate gives up following the log for a table, and has it copied.
 func (m *Mirror) outdate(t *table, reason string, keep bool) {
 	wait := time.Duration(0)
-	if t.copy != nil {
+	if t.copy != nil || t.switching {
 		// A table that keeps outdating its copies must not keep the source busy.
 		if t.setbacks++; t.setbacks > 2 {
 			wait = clock.Backoff(t.setbacks-2, time.Second, time.Minute)

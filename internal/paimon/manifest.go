@@ -2,7 +2,9 @@ package paimon
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 
 	"github.com/google/uuid"
@@ -86,6 +88,12 @@ func (b *ManifestBatch) add(prefix string, content []byte) string {
 	return name
 }
 
+var errDamaged = errors.New("the file is damaged")
+
+// IsLost reports whether a manifest or a list could not be read because it is gone or damaged,
+// so that trying again is of no use.
+func IsLost(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, errDamaged) }
+
 // ReadManifestList reads a manifest list. Its size is checked unless given as 0.
 func ReadManifestList(ctx context.Context, store storage.Store, table TableName, name string, size int64) ([]*Manifest, error) {
 	return readAvro[Manifest](ctx, store, manifestListFormat, table.ManifestPath(name), size)
@@ -112,7 +120,7 @@ func ReadManifest(ctx context.Context, store storage.Store, table TableName, m *
 		return nil, err
 	}
 	if listed := m.AddedFiles + m.DeletedFiles; int64(len(entries)) != listed {
-		return nil, fmt.Errorf("read %s: it has %d entries, and its list says %d", path, len(entries), listed)
+		return nil, fmt.Errorf("read %s: %w: it has %d entries, and its list says %d", path, errDamaged, len(entries), listed)
 	}
 	for _, entry := range entries {
 		if entry.Version != manifestVersion || entry.Kind != entryAdd && entry.Kind != entryDelete {
@@ -129,11 +137,11 @@ func readAvro[T any](ctx context.Context, store storage.Store, format avroFormat
 		return nil, err
 	}
 	if size != 0 && size != int64(len(content)) {
-		return nil, fmt.Errorf("read %s: it has %d bytes and should have %d", path, len(content), size)
+		return nil, fmt.Errorf("read %s: %w: it has %d bytes and should have %d", path, errDamaged, len(content), size)
 	}
 	records, err := decodeAvro[T](format, content)
 	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", path, err)
+		return nil, fmt.Errorf("read %s: %w: %w", path, errDamaged, err)
 	}
 	return records, nil
 }

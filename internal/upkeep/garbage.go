@@ -2,8 +2,6 @@ package upkeep
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"maps"
 	"slices"
 
@@ -37,14 +35,14 @@ func newGarbage(store storage.Store, table paimon.TableName) *garbage {
 	}
 }
 
-// collect adds an expiring snapshot's files. It passes over lists and manifests that are gone:
-// whoever removed those had removed their garbage first.
+// collect adds an expiring snapshot's files. It passes over lists and manifests that are gone,
+// since whoever removed those had removed their garbage first, and over damaged ones.
 func (g *garbage) collect(ctx context.Context, snapshot *paimon.Snapshot) error {
 	added := map[paimon.FileID][]string{}
 	for _, list := range []string{snapshot.BaseManifestList, snapshot.DeltaManifestList} {
 		g.lists[g.table.ManifestPath(list)] = true
 		manifests, err := paimon.ReadManifestList(ctx, g.store, g.table, list, 0)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err != nil && !paimon.IsLost(err) {
 			return err
 		}
 		for _, manifest := range manifests {
@@ -52,7 +50,7 @@ func (g *garbage) collect(ctx context.Context, snapshot *paimon.Snapshot) error 
 				continue
 			}
 			changes, err := g.read(ctx, manifest)
-			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			if err != nil && !paimon.IsLost(err) {
 				return err
 			}
 			g.changes[manifest.Name], g.manifests[g.table.ManifestPath(manifest.Name)] = changes, true

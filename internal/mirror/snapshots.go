@@ -1,0 +1,114 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cdc-sinkd/cdc-sinkd/commit"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
+)
+
+const (
+	// parallelCommits is how many tables are published at once; the time goes on fsync.
+	parallelCommits = 16
+	// maxPublishFailures bounds the work that a table carries forward, since it is then parked.
+	maxPublishFailures = 60
+)
+
+func (p *publisher) publishAll(ctx context.Context) map[paimon.TableName]sinkResult {
+	var (
+		mu      sync.Mutex
+		commits errgroup.Group
+		results = map[paimon.TableName]sinkResult{}
+	)
+	commits.SetLimit(parallelCommits)
+	for sink, q := range p.active {
+		commits.Go(func() error {
+			published := p.publish(ctx, q)
+			mu.Lock()
+			defer mu.Unlock()
+			results[sink] = published
+			return nil
+		})
+	}
+	_ = commits.Wait() // each table's error is in its result
+	return results
+}
+
+// publish works through a sink's queue in order, as far as it can.
+func (p *publisher) publish(ctx context.Context, q *queue) sinkResult {
+	for len(q.Unpublished) > 0 {
+		switch q.err = p.publishOne(ctx, q.Unpublished[0]); {
+		case q.err == nil:
+			q.Unpublished, q.failures = q.Unpublished[1:], 0
+		case !errors.Is(q.err, commit.ErrConflict):
+			q.failures++
+			p.options.Logger.Warn("a snapshot is carried forward to the next checkpoint", "error", q.err)
+			return sinkResult{err: q.err, stuck: q.failures >= maxPublishFailures, switching: q.switching()}
+		default:
+			// Only a later cut-over can stand without the change.
+			later := slices.IndexFunc(q.Unpublished[1:], replaces)
+			if q.failures = 0; later < 0 {
+				q.Unpublished = nil
+				return sinkResult{err: q.err}
+			}
+			q.Unpublished = q.Unpublished[1+later:]
+		}
+	}
+	return sinkResult{}
+}
+
+func (p *publisher) publishOne(ctx context.Context, change commit.Change) error {
+	if firstAttempt := change.Checkpoint == p.log.State().Number; firstAttempt && change.Replace {
+		if err := p.findCopied(ctx, change.Table, change.Added); errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%w: %w", commit.ErrConflict, err)
+		}
+	}
+	return p.committer.Publish(ctx, change)
+}
+
+// findCopied checks that a copy's files are still there. No snapshot has them yet, so during
+// a long copy Paimon's orphan cleaner may take them.
+func (p *publisher) findCopied(ctx context.Context, sink paimon.TableName, entries []paimon.Entry) error {
+	for _, entry := range entries {
+		file, err := p.options.Store.Open(ctx, sink.DataPath(entry.Bucket, entry.File.Name))
+		if err != nil {
+			return fmt.Errorf("a file of the unfinished copy: %w", err)
+		}
+		_ = file.Close() // nothing was written
+	}
+	return nil
+}
+
+// filesOf lists a sink's files once the given changes, some of which may be published, all are.
+func (p *publisher) filesOf(ctx context.Context, sink paimon.TableName, changes []commit.Change) ([]paimon.Entry, error) {
+	published, err := p.committer.Files(ctx, sink)
+	if err != nil || len(changes) == 0 {
+		return published, err
+	}
+	files := map[string]paimon.Entry{}
+	add := func(entries []paimon.Entry) {
+		for _, entry := range entries {
+			files[entry.File.Name] = entry
+		}
+	}
+	add(published)
+	for _, change := range changes {
+		if change.Replace {
+			clear(files)
+		}
+		add(change.Added)
+		for _, entry := range change.CompactBefore {
+			delete(files, entry.File.Name)
+		}
+		add(change.CompactAfter)
+	}
+	return slices.Collect(maps.Values(files)), nil
+}
