@@ -7,7 +7,7 @@
 //   - A delete is dropped only when no older run remains.
 //
 // The package starts no goroutine: its caller decides when work runs. Files may be shared.
-// A Buffer, a Tree and a Scanner each belong to one goroutine at a time.
+// Everything else belongs to one goroutine at a time.
 package lsm
 
 import (
@@ -101,7 +101,7 @@ func (f *Files) writeRun(ctx context.Context, next batches, rollBytes int64) ([]
 }
 
 func (f *Files) writeFile(ctx context.Context, batch *row.Batch, next batches, rollBytes int64) (paimon.DataFile, error) {
-	out, err := paimon.NewDataWriter(ctx, f.Store, f.Table, f.Bucket, f.Schema)
+	out, err := f.create(ctx)
 	if err != nil {
 		return paimon.DataFile{}, err
 	}
@@ -117,6 +117,14 @@ func (f *Files) writeFile(ctx context.Context, batch *row.Batch, next batches, r
 		out.Abort()
 		return paimon.DataFile{}, err
 	}
+	return f.close(out)
+}
+
+func (f *Files) create(ctx context.Context) (*paimon.DataWriter, error) {
+	return paimon.NewDataWriter(ctx, f.Store, f.Table, f.Bucket, f.Schema)
+}
+
+func (f *Files) close(out *paimon.DataWriter) (paimon.DataFile, error) {
 	file, err := out.Close()
 	file.CreatedMillis = f.Clock.Now().UnixMilli()
 	return file, err

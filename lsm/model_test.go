@@ -296,3 +296,36 @@ func TestPick(t *testing.T) {
 		})
 	}
 }
+
+func TestBuilderTakesAnyOrder(t *testing.T) {
+	for name, c := range map[string]struct {
+		batches [][]int64
+		files   int
+	}{
+		"rising":                   {[][]int64{{1, 2, 3}, {4, 5}}, 1},
+		"falling":                  {[][]int64{{5, 4}, {3, 1}}, 1},
+		"a break between batches":  {[][]int64{{1, 4}, {2, 3}, {9}}, 2},
+		"a break in a later batch": {[][]int64{{1, 4}, {6, 5}}, 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newTestBucket(t, keyShapes[0], nil)
+			builder, want := b.files.NewBuilder(false), map[int64]int64{}
+			for _, keys := range c.batches {
+				batch := row.NewBatch(b.files.Schema.Types())
+				b.appendRow(batch, row.Insert, 100, 0) // another bucket's row
+				var rows []uint32
+				for _, key := range keys {
+					rows, want[key] = append(rows, uint32(batch.Len())), -key
+					b.appendRow(batch, row.Insert, key, -key)
+				}
+				_, err := builder.Append(t.Context(), batch, rows)
+				must(t, err)
+			}
+			files, err := builder.Finish(t.Context())
+			must(t, err)
+			if got := b.rowsOf(files); len(files) != c.files || !maps.Equal(got, want) {
+				t.Fatalf("%d files hold %v, want %d with %v", len(files), got, c.files, want)
+			}
+		})
+	}
+}

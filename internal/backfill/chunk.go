@@ -20,7 +20,7 @@ type chunks struct {
 
 func (p *Copy) copyChunk(ctx context.Context, keys source.Range) error {
 	wholeTable := keys == source.Range{}
-	staging := p.job.Schema.Buckets() > maxDirectBuckets && !wholeTable
+	staging := p.hasManyBuckets() && !wholeTable
 	store := p.copier.options.Store
 	if staging {
 		store = p.copier.options.Scratch
@@ -42,7 +42,7 @@ func (p *Copy) copyChunk(ctx context.Context, keys source.Range) error {
 }
 
 func (p *Copy) readChunk(ctx context.Context, keys source.Range, store storage.Store) (chunks, error) {
-	sorter := &chunkSorter{owner: p, store: store, router: router.New(p.job.Schema), buffers: map[paimon.Bucket]*lsm.Buffer{}}
+	sorter := &chunkSorter{owner: p, store: store, router: router.New(p.job.Schema), builders: map[paimon.Bucket]*lsm.Builder{}}
 	err := p.copier.options.Source.ReadChunk(ctx, p.job.Table, keys, func(batch *row.Batch) error {
 		if err := p.copier.throttle(ctx, batch.Len()); err != nil {
 			return err
@@ -54,7 +54,7 @@ func (p *Copy) readChunk(ctx context.Context, keys source.Range, store storage.S
 	}
 	if err != nil {
 		p.rowsRead.Add(-sorter.rows)
-		p.remove(ctx, store, sorter.files)
+		sorter.abort(ctx)
 		return chunks{}, err
 	}
 	if sorter.rows > 0 {
@@ -66,10 +66,10 @@ func (p *Copy) readChunk(ctx context.Context, keys source.Range, store storage.S
 // chunkSorter turns one chunk into sorted files. A chunk that outgrows its reader's memory
 // gives several files for a bucket.
 type chunkSorter struct {
-	owner   *Copy
-	store   storage.Store
-	router  *router.Router
-	buffers map[paimon.Bucket]*lsm.Buffer
+	owner    *Copy
+	store    storage.Store
+	router   *router.Router
+	builders map[paimon.Bucket]*lsm.Builder
 
 	bufferedBytes, flushedBytes int64
 	rows                        int64
@@ -82,12 +82,16 @@ func (s *chunkSorter) add(ctx context.Context, batch *row.Batch) error {
 		return err
 	}
 	for _, route := range routes {
-		buffer := s.buffers[route.Bucket]
-		if buffer == nil {
-			buffer = lsm.NewBuffer(s.owner.job.Schema.Types())
-			s.buffers[route.Bucket] = buffer
+		builder := s.builders[route.Bucket]
+		if builder == nil {
+			builder = s.owner.files(s.store, route.Bucket).NewBuilder(s.owner.hasManyBuckets())
+			s.builders[route.Bucket] = builder
 		}
-		s.bufferedBytes += buffer.Append(batch, route.Rows)
+		size, err := builder.Append(ctx, batch, route.Rows)
+		if err != nil {
+			return err
+		}
+		s.bufferedBytes += size
 	}
 	s.rows += int64(batch.Len())
 	s.owner.rowsRead.Add(int64(batch.Len()))
@@ -99,16 +103,22 @@ func (s *chunkSorter) add(ctx context.Context, batch *row.Batch) error {
 }
 
 func (s *chunkSorter) flush(ctx context.Context) error {
-	for bucket, buffer := range s.buffers {
-		place := s.owner.files(s.store, bucket)
-		file, err := place.Flush(ctx, buffer, 0)
+	for bucket, builder := range s.builders {
+		delete(s.builders, bucket)
+		files, err := builder.Finish(ctx)
+		s.files = append(s.files, s.owner.files(s.store, bucket).Entries(files)...)
 		if err != nil {
 			return err
 		}
-		s.files = append(s.files, place.Entries([]paimon.DataFile{file})...)
-		delete(s.buffers, bucket)
 	}
 	s.flushedBytes += s.bufferedBytes
 	s.bufferedBytes = 0
 	return nil
+}
+
+func (s *chunkSorter) abort(ctx context.Context) {
+	for _, builder := range s.builders {
+		builder.Abort()
+	}
+	s.owner.remove(ctx, s.store, s.files)
 }

@@ -9,12 +9,11 @@ import (
 	"github.com/cdc-sinkd/cdc-sinkd/lsm"
 )
 
-const (
-	// With more buckets than this, a chunk's share of each is too small to be a file of its own.
-	maxDirectBuckets = 4
-	// maxStageBytes bounds what one copy gathers on the local disk before merging it.
-	maxStageBytes = 2 << 30
-)
+// maxStageBytes bounds what one copy gathers on the local disk before merging it.
+const maxStageBytes = 2 << 30
+
+// hasManyBuckets reports whether a chunk's share of a bucket is too small to be a file of its own.
+func (p *Copy) hasManyBuckets() bool { return p.job.Schema.Buckets() > 4 }
 
 // stage is chunks whose files wait in the scratch store. They stay open until they land.
 type stage struct {
