@@ -62,6 +62,12 @@ func NewCopier(options Options) *Copier {
 
 func (c *Copier) readerBytes() int64 { return c.options.MemoryBytes / int64(c.options.Readers) }
 
+// sharesFor is how many readers' memory one chunk takes, which is more than one for huge rows.
+func (c *Copier) sharesFor(rowBytes int64) int64 {
+	const copiesOfRow = 4 // the packet, the batch, the page and the compressed page
+	return min(1+copiesOfRow*rowBytes/c.readerBytes(), int64(c.options.Readers))
+}
+
 // chunkRows sizes a chunk to fit a reader's memory, and to be a short read even when throttled.
 func (c *Copier) chunkRows(rowBytes int64) int64 {
 	const maxChunkBytes = 128 << 20

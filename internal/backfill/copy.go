@@ -101,7 +101,8 @@ func (p *Copy) retry(ctx context.Context, call func() error) error {
 func (p *Copy) startChunks(ctx context.Context, readers *errgroup.Group) error {
 	unfinished, cursor, planned := p.job.Resume.Open, p.job.Resume.Cursor, p.job.Resume.Planned
 	for len(unfinished) > 0 || !planned {
-		if err := p.copier.readers.Acquire(ctx, 1); err != nil {
+		shares := p.copier.sharesFor(p.rowBytes.Load())
+		if err := p.copier.readers.Acquire(ctx, shares); err != nil {
 			return err
 		}
 		var keys source.Range
@@ -110,13 +111,13 @@ func (p *Copy) startChunks(ctx context.Context, readers *errgroup.Group) error {
 		} else {
 			var err error
 			if keys, err = p.planChunk(ctx, cursor); err != nil {
-				p.copier.readers.Release(1)
+				p.copier.readers.Release(shares)
 				return err
 			}
 			cursor, planned = keys.Through, keys.Through == ""
 		}
 		readers.Go(func() error {
-			defer p.copier.readers.Release(1)
+			defer p.copier.readers.Release(shares)
 			return p.copyChunk(ctx, keys)
 		})
 	}
