@@ -4,7 +4,7 @@
 // Invariants:
 //   - A value is the same whether it was copied or streamed.
 //   - A stream delivers only committed changes, each once, in commit order.
-//   - A source takes no table lock, writes nothing, and holds no transaction across calls.
+//   - A source takes no lock that stops a table's writers, changes no table, and holds no transaction across calls.
 //   - No error or log line holds a secret.
 //
 // A Source is safe for concurrent use. A Stream belongs to one goroutine.
@@ -40,6 +40,12 @@ type Source interface {
 	// that cannot be mirrored an error with the cause and the fix.
 	Describe(ctx context.Context, id TableID) (*Table, error)
 
+	// Start makes the server keep its log, and returns a position from which a stream can
+	// begin. It is called for a new pipeline, and again after ErrPositionLost.
+	Start(ctx context.Context) (Position, error)
+	// Capture makes the log hold every change to a table that a later read might not see.
+	// Its errors are those of Describe.
+	Capture(ctx context.Context, id TableID) error
 	// Head returns a position that covers every transaction that a finished read may have
 	// seen. A stream reaches it without further writes on the server.
 	Head(ctx context.Context) (Position, error)
@@ -58,6 +64,13 @@ type Source interface {
 	// Stream follows the log from just past a position. It or Next may return ErrPositionLost.
 	Stream(ctx context.Context, from Position) (Stream, error)
 	Close() error
+}
+
+// RowReader is a Source whose stream leaves unchanged values out of updates.
+type RowReader interface {
+	// ReadRows passes to emit the present rows, if any, that have the key of a row in keys.
+	// keys has the table's types; its other columns are not looked at.
+	ReadRows(ctx context.Context, table *Table, keys *row.Batch, emit func(*row.Batch) error) error
 }
 
 // Position is a place between two transactions of a server's log.

@@ -28,7 +28,8 @@ type Stream interface {
 type Delivery struct {
 	Changes []Changes
 	Notices []Notice
-	// Partial says that the delivery ends inside a transaction, whose rest comes without waiting.
+	// Partial says that the delivery ends inside a transaction, which is committed. Until its end,
+	// Next does not look at wake.
 	Partial bool
 	// Position is the end of the last whole transaction delivered so far. It is never nil.
 	Position Position
@@ -38,6 +39,7 @@ type Delivery struct {
 
 // Changes is rows of one watched table in log order. A table may occur several times in
 // a delivery. Retracting rows have their key; their other values may be Missing.
+// From a RowReader, an UpdateAfter row has Missing for values that equal the old row's, never in its key.
 type Changes struct {
 	Table TableID
 	Rows  *row.Batch
@@ -65,7 +67,8 @@ type Notice struct {
 	Table TableID
 	// Cause is for people, such as "ALTER TABLE". It holds no row data.
 	Cause string
-	// At is the end of the transaction that caused the notice.
+	// At is the end of the transaction that caused the notice. It is nil for what was found in
+	// the catalog rather than in the log.
 	At Position
 }
 

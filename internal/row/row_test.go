@@ -11,9 +11,10 @@ func TestTypeNamesRoundTrip(t *testing.T) {
 	for name, want := range map[string]Type{
 		"BOOLEAN":                           {Kind: Boolean},
 		"BYTES":                             {Kind: Bytes},
-		"DECIMAL(38, 10)":                   {Decimal, 38, 10},
+		"DECIMAL(38, 10)":                   {Kind: Decimal, Precision: 38, Scale: 10},
 		"TIMESTAMP(0)":                      {Kind: Timestamp},
-		"TIMESTAMP(6) WITH LOCAL TIME ZONE": {ZonedTimestamp, 6, 0},
+		"TIMESTAMP(6) WITH LOCAL TIME ZONE": {Kind: ZonedTimestamp, Precision: 6},
+		"ARRAY<DECIMAL(6, 2)>":              ArrayOf(Type{Kind: Decimal, Precision: 6, Scale: 2}),
 	} {
 		if got, err := ParseType(name); err != nil || got != want || got.String() != name {
 			t.Errorf("ParseType(%q) = %v, %v", name, got, err)
@@ -43,7 +44,7 @@ func TestOrder(t *testing.T) {
 	for _, s := range []string{"", "\x00", "Z", "a", "a\x00", "abcdefgh", "abcdefghi", "é"} {
 		texts.AppendBytes([]byte(s))
 	}
-	wide := &Vector{Type: Type{Decimal, 38, 0}}
+	wide := &Vector{Type: Type{Kind: Decimal, Precision: 38}}
 	for _, halves := range [][2]int64{{-5, 0}, {-1, 0}, {-1, math.MinInt64}, {-1, -1}, {0, 0}, {0, math.MaxInt64}, {0, -1}, {1, 0}} {
 		wide.AppendBytes(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(halves[0])), uint64(halves[1])))
 	}

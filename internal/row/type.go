@@ -32,6 +32,7 @@ const (
 	ZonedTimestamp                 // Ints: microseconds since the Unix epoch
 	String                         // bytes: UTF-8
 	Bytes                          // bytes
+	Array                          // bytes: elements, as Vector.AppendArray packs them
 )
 
 const (
@@ -44,11 +45,23 @@ const (
 )
 
 // Type is a kind with its parameters. Precision is the digits of a decimal, or the
-// fraction digits of a time or timestamp.
+// fraction digits of a time or timestamp. An Array's parameters are those of its elements.
 type Type struct {
 	Kind      Kind
 	Precision int
 	Scale     int
+	// ElementKind is set for an Array, and is never Array itself.
+	ElementKind Kind
+}
+
+// ArrayOf is the type of arrays whose elements, which may be NULL, have the given type.
+func ArrayOf(element Type) Type {
+	return Type{Kind: Array, Precision: element.Precision, Scale: element.Scale, ElementKind: element.Kind}
+}
+
+// Element is the type of an Array's elements.
+func (t Type) Element() Type {
+	return Type{Kind: t.ElementKind, Precision: t.Precision, Scale: t.Scale}
 }
 
 // Field is a named column.
@@ -60,7 +73,7 @@ type Field struct {
 
 // Variable reports whether a Vector holds values of the type as bytes rather than in Ints.
 func (t Type) Variable() bool {
-	return t.Kind == String || t.Kind == Bytes || t.Kind == Decimal && t.Precision > MaxCompactPrecision
+	return t.Kind == String || t.Kind == Bytes || t.Kind == Array || t.Kind == Decimal && t.Precision > MaxCompactPrecision
 }
 
 var kindNames = [...]string{
@@ -76,6 +89,8 @@ func (t Type) String() string {
 	switch t.Kind {
 	case Decimal:
 		return fmt.Sprintf("DECIMAL(%d, %d)", t.Precision, t.Scale)
+	case Array:
+		return "ARRAY<" + t.Element().String() + ">"
 	case Time, Timestamp:
 		return fmt.Sprintf("%s(%d)", kindNames[t.Kind], t.Precision)
 	case ZonedTimestamp:
@@ -87,6 +102,10 @@ func (t Type) String() string {
 
 // ParseType is the inverse of Type.String.
 func ParseType(text string) (Type, error) {
+	if inner, isArray := strings.CutPrefix(text, "ARRAY<"); isArray && strings.HasSuffix(inner, ">") && !strings.Contains(inner, "<") {
+		element, err := ParseType(strings.TrimSuffix(inner, ">"))
+		return ArrayOf(element), err
+	}
 	rest, zoned := strings.CutSuffix(text, zoneSuffix)
 	name, arguments, _ := strings.Cut(strings.TrimSuffix(rest, ")"), "(")
 	precision, scale, _ := strings.Cut(arguments, ", ")

@@ -101,6 +101,12 @@ func (s *Source) Identity() string {
 	return "mysql:" + s.server.ID
 }
 
+// Start returns the head, since the server keeps its binlog whoever reads it.
+func (s *Source) Start(ctx context.Context) (source.Position, error) { return s.log.Head(ctx) }
+
+// Capture has nothing to do, since the binlog holds every table.
+func (s *Source) Capture(context.Context, source.TableID) error { return nil }
+
 // Head returns a position that covers every transaction that a finished read may have seen.
 func (s *Source) Head(ctx context.Context) (source.Position, error) { return s.log.Head(ctx) }
 

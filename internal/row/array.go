@@ -1,0 +1,37 @@
+package row
+
+import "encoding/binary"
+
+// AppendArray adds one array, whose elements are all the entries of elements. Each is packed
+// as a varint that is 0 for NULL and else one more than its length, and then its bytes.
+func (v *Vector) AppendArray(elements *Vector) {
+	for i, state := range elements.States {
+		switch {
+		case state != Present:
+			v.Data = append(v.Data, 0)
+		case elements.Type.Variable():
+			value := elements.Bytes(i)
+			v.Data = append(binary.AppendUvarint(v.Data, uint64(len(value))+1), value...)
+		default:
+			v.Data = binary.LittleEndian.AppendUint64(append(v.Data, 8+1), uint64(elements.Ints[i]))
+		}
+	}
+	v.EndBytes()
+}
+
+// UnpackArray appends the elements of entry i to a vector of the element type.
+func (v *Vector) UnpackArray(i int, elements *Vector) {
+	for packed := v.Bytes(i); len(packed) > 0; {
+		size, n := binary.Uvarint(packed)
+		if packed = packed[n:]; size == 0 {
+			elements.AppendAbsent(Null)
+			continue
+		}
+		if elements.Type.Variable() {
+			elements.AppendBytes(packed[:size-1])
+		} else {
+			elements.AppendInt(int64(binary.LittleEndian.Uint64(packed)))
+		}
+		packed = packed[size-1:]
+	}
+}
