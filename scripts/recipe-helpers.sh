@@ -46,3 +46,24 @@ python_environment() {
   python3 -m venv venv
   venv/bin/pip install --quiet --disable-pip-version-check --no-compile "$@"
 }
+
+# postgres_programs FOLDER writes launchers for the PostgreSQL in FOLDER, and initialises data/.
+postgres_programs() {
+  launcher server "$1/postgres"
+  launcher client "$1/psql" --no-psqlrc
+  launcher pgbench "$1/pgbench"
+  launcher initdb "$1/initdb"
+  mkdir data
+  local run=(env)
+  if ((EUID == 0)); then # Postgres refuses to run as root
+    chmod -R a+rX .
+    chown nobody data
+    run=(setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups)
+    "${run[@]}" test -x "$PWD/bin/initdb" || {
+      echo "the user nobody cannot reach $PWD: set CDC_SINKD_CACHE to a folder that it can"
+      exit 1
+    }
+  fi
+  "${run[@]}" "$PWD/bin/initdb" --pgdata="$PWD/data" --username=postgres --auth=trust --no-sync \
+    --encoding=UTF8 --locale=C.UTF-8 >/dev/null
+}

@@ -1,7 +1,8 @@
 package testbed
 
 import (
-	"fmt"
+	"os"
+	"os/exec"
 	"testing"
 )
 
@@ -12,9 +13,13 @@ type Flavor string
 const (
 	MySQL   Flavor = "mysql"
 	MariaDB Flavor = "mariadb"
+
+	Postgres       Flavor = "postgres" // Debian's
+	PostgresLatest Flavor = "postgres-latest"
 )
 
-// The account that a pipeline logs in with. It has only the grants that the manual asks for.
+// The account that a pipeline logs in with. It has only the grants that the manual asks for:
+// on MySQL these, and on Postgres REPLICATION and the ownership of the database shop.
 const (
 	User     = "cdc"
 	Password = "Sw0rdfish-of-the-testbed"
@@ -29,27 +34,30 @@ func EachFlavor(t *testing.T, test func(t *testing.T, flavor Flavor)) {
 	}
 }
 
-// flags give a row binlog with GTIDs, and trade durability across a power cut for speed.
-// What a replica sees is otherwise left at the server's defaults.
-func (f Flavor) flags() []string {
-	common := []string{
-		"--server-id=1", "--log-bin=binlog", "--character-set-server=utf8mb4", "--skip-name-resolve",
-		"--sync-binlog=0", "--innodb-flush-log-at-trx-commit=0", "--innodb-doublewrite=0",
-		"--innodb-buffer-pool-size=512M", "--innodb-use-native-aio=0", "--max-allowed-packet=64M",
+// IsPostgres reports whether the flavor is some version of Postgres.
+func (f Flavor) IsPostgres() bool { return f == Postgres || f == PostgresLatest }
+
+// Database is the mirror's name for where the shop's tables are: MySQL's database, or Postgres's schema.
+func (f Flavor) Database() string {
+	if f.IsPostgres() {
+		return "public"
 	}
-	if f == MariaDB {
-		return append(common, "--binlog-format=ROW", "--innodb-log-file-size=128M")
-	}
-	return append(common, "--gtid-mode=ON", "--enforce-gtid-consistency=ON", "--mysqlx=OFF",
-		"--collation-server=utf8mb4_0900_ai_ci", "--innodb-redo-log-capacity=128M", "--innodb-log-writer-threads=OFF")
+	return "shop"
 }
 
-// accounts is the script that a server runs at its first start.
-func accounts() string {
-	return fmt.Sprintf(`SET SESSION sql_log_bin = 0;
-CREATE USER IF NOT EXISTS root@'127.0.0.1';
-GRANT ALL ON *.* TO root@'127.0.0.1' WITH GRANT OPTION;
-CREATE USER IF NOT EXISTS %[1]s@'%%' IDENTIFIED BY '%[2]s';
-GRANT %[3]s ON *.* TO %[1]s@'%%';
-`, User, Password, Grants)
+// An engine is what MySQL and MariaDB, or the versions of Postgres, have in common.
+type engine struct {
+	flags func(Flavor) []string
+	// install completes a fresh clone of the data folder, and returns flags for the first start alone.
+	install         func(*Server) ([]string, error)
+	command         func(s *Server, flags []string) *exec.Cmd
+	ready           string // in the log
+	shutdown, abort os.Signal
+}
+
+func (f Flavor) engine() engine {
+	if f.IsPostgres() {
+		return postgresEngine
+	}
+	return mysqlEngine
 }

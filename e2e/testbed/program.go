@@ -25,6 +25,9 @@ func runInScratch(name string, program func(scratch string) error) error {
 	if err != nil {
 		return err
 	}
+	if err := os.Chmod(scratch, 0o711); err != nil { // Postgres may run as another user
+		return err
+	}
 	if err := os.Setenv("TMPDIR", scratch); err != nil {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -33,10 +32,11 @@ type Server struct {
 	dir      string
 	flags    []string
 	process  *Process
+	owner    *syscall.Credential // nil unless it runs as another user
 }
 
 // Start returns a running server that is removed when the test ends.
-// Extra flags override the defaults, as in "--gtid-mode=OFF" or "--skip-log-bin".
+// Extra flags override the defaults, as in "--skip-log-bin", or "-c", "wal_level=replica".
 func Start(t testing.TB, flavor Flavor, extraServerFlags ...string) *Server {
 	t.Helper()
 	s, err := Launch(flavor, extraServerFlags...)
@@ -61,7 +61,7 @@ func Launch(flavor Flavor, extraServerFlags ...string) (*Server, error) {
 	}
 	s := &Server{
 		Flavor: flavor, Host: loopback,
-		programs: programs, dir: dir, flags: append(flavor.flags(), extraServerFlags...),
+		programs: programs, dir: dir, flags: append(flavor.engine().flags(flavor), extraServerFlags...),
 	}
 	if err := s.firstBoot(); err != nil {
 		return nil, errors.Join(fmt.Errorf("start %s: %w", flavor, err), s.Close())
@@ -75,7 +75,7 @@ func (s *Server) Addr() string { return net.JoinHostPort(s.Host, strconv.Itoa(s.
 // Stop shuts the server down cleanly and keeps its data.
 func (s *Server) Stop(t testing.TB) {
 	t.Helper()
-	_, err := s.process.Stop(syscall.SIGTERM, serverTimeout)
+	_, err := s.process.Stop(s.Flavor.engine().shutdown, serverTimeout)
 	Must(t, err)
 }
 
@@ -91,25 +91,28 @@ func (s *Server) Restart(t testing.TB, extraServerFlags ...string) {
 // Close kills the server and deletes its data.
 func (s *Server) Close() error {
 	if s.process != nil {
-		s.process.Kill()
+		_, _ = s.process.Stop(s.Flavor.engine().abort, serverTimeout) // it is killed if that fails
 	}
 	return os.RemoveAll(s.dir)
 }
 
+func (s *Server) dataDir() string { return filepath.Join(s.dir, "data") }
+
+func (s *Server) program(name string) string { return filepath.Join(s.programs, "bin", name) }
+
 func (s *Server) firstBoot() error {
-	if err := os.CopyFS(filepath.Join(s.dir, "data"), os.DirFS(filepath.Join(s.programs, "data"))); err != nil {
+	if err := os.CopyFS(s.dataDir(), os.DirFS(filepath.Join(s.programs, "data"))); err != nil {
 		return err
 	}
-	script := filepath.Join(s.dir, "accounts.sql")
-	if err := os.WriteFile(script, []byte(accounts()), 0o600); err != nil {
+	onceFlags, err := s.Flavor.engine().install(s)
+	if err != nil {
 		return err
 	}
-	var err error
 	for range 5 { // another process can take a free port before the server does
 		if s.Port, err = FreePort(); err != nil {
 			return err
 		}
-		if err = s.boot("--init-file=" + script); !errors.Is(err, errPortTaken) {
+		if err = s.boot(onceFlags...); !errors.Is(err, errPortTaken) {
 			break
 		}
 	}
@@ -122,14 +125,7 @@ func (s *Server) boot(onceFlags ...string) error {
 		return err
 	}
 	defer log.Close()
-	flags := slices.Concat([]string{
-		"--datadir=" + filepath.Join(s.dir, "data"), "--tmpdir=" + s.dir, "--socket=server.sock",
-		"--pid-file=server.pid", "--bind-address=" + s.Host, "--port=" + strconv.Itoa(s.Port),
-	}, s.flags, onceFlags)
-	if os.Geteuid() == 0 {
-		flags = append(flags, "--user=root")
-	}
-	cmd := exec.Command(filepath.Join(s.programs, "bin", "server"), flags...)
+	cmd := s.Flavor.engine().command(s, slices.Concat(s.flags, onceFlags))
 	cmd.Stdout, cmd.Stderr = log, log
 	if s.process, err = StartProcess(cmd); err != nil {
 		return err
@@ -146,7 +142,7 @@ func (s *Server) awaitReady(logFile string) error {
 		switch {
 		case err != nil:
 			return err
-		case alive && bytes.Contains(log, []byte("ready for connections")):
+		case alive && bytes.Contains(log, []byte(s.Flavor.engine().ready)):
 			return nil
 		case !alive && bytes.Contains(log, []byte("Address already in use")):
 			return errPortTaken

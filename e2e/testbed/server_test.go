@@ -33,3 +33,21 @@ func TestServerKeepsDataAndAccountsAcrossARestart(t *testing.T) {
 		}
 	})
 }
+
+func TestPostgresKeepsDataAndTakesNewFlagsAtARestart(t *testing.T) {
+	for _, flavor := range []testbed.Flavor{testbed.Postgres, testbed.PostgresLatest} {
+		t.Run(string(flavor), func(t *testing.T) {
+			server := testbed.Start(t, flavor)
+			server.Exec(t, `CREATE EXTENSION hstore; CREATE TABLE t (id text COLLATE "en-x-icu"); INSERT INTO t VALUES (7);`)
+			const query = "SELECT concat_ws(' ', id, tableowner, current_setting('wal_level')) FROM t, pg_tables WHERE tablename = 't'"
+			for _, want := range []string{"7 cdc logical", "7 cdc replica"} {
+				rows, err := server.Query(query)
+				testbed.Must(t, err)
+				if rows[0][0] != want {
+					t.Errorf("%s = %v, want %s", query, rows, want)
+				}
+				server.Restart(t, "-c", "wal_level=replica")
+			}
+		})
+	}
+}

@@ -3,8 +3,8 @@ package testbed
 import (
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -15,7 +15,9 @@ import (
 
 const scriptTimeout = 10 * time.Minute
 
-// Exec runs a script as root in a new session of the server's own client, with no default database.
+// Exec runs a script in a new session of the server's own client. On MySQL it runs as root, with no
+// default database. On Postgres it runs in shop as User, who so owns what it creates, until a
+// RESET ROLE makes it the superuser.
 func (s *Server) Exec(t testing.TB, sql string) {
 	t.Helper()
 	Must(t, s.RunScript(sql))
@@ -23,11 +25,35 @@ func (s *Server) Exec(t testing.TB, sql string) {
 
 // RunScript is Exec for programs.
 func (s *Server) RunScript(sql string) error {
+	if s.Flavor.IsPostgres() {
+		return s.runClient("SET ROLE "+User+"; "+sql, psqlFlags("shop")...)
+	}
+	return s.runClient(sql, mysqlClientFlags...)
+}
+
+// ExecIn runs a script in a database, as the superuser.
+func (s *Server) ExecIn(t testing.TB, database, sql string) {
+	t.Helper()
+	if s.Flavor.IsPostgres() {
+		Must(t, s.runClient(sql, psqlFlags(database)...))
+		return
+	}
+	s.Exec(t, "USE "+quote(database)+"; "+sql)
+}
+
+var mysqlClientFlags = []string{
+	"--protocol=tcp", "--user=root", "--comments", "--default-character-set=utf8mb4", "--max-allowed-packet=64M",
+}
+
+func psqlFlags(database string) []string {
+	return []string{"--username=" + superuser, "--dbname=" + database, "--quiet", "--set=ON_ERROR_STOP=1"}
+}
+
+func (s *Server) runClient(sql string, flags ...string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), scriptTimeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, filepath.Join(s.programs, "bin", "client"), "--protocol=tcp",
-		"--host="+s.Host, "--port="+strconv.Itoa(s.Port), "--user=root", "--comments",
-		"--default-character-set=utf8mb4", "--max-allowed-packet=64M")
+	cmd := exec.CommandContext(ctx, s.program("client"), append([]string{"--host=" + s.Host, "--port=" + strconv.Itoa(s.Port)}, flags...)...)
+	cmd.Env = append(os.Environ(), "PGCLIENTENCODING=UTF8")
 	cmd.Stdin = strings.NewReader(sql)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("run a script on %s: %w\n%s", s.Flavor, err, lastLines(string(out)))
@@ -35,7 +61,7 @@ func (s *Server) RunScript(sql string) error {
 	return nil
 }
 
-// Connect returns a root session in utf8mb4 that is closed when the test ends.
+// Connect returns a root session of MySQL in utf8mb4 that is closed when the test ends.
 func (s *Server) Connect(t testing.TB) *client.Conn {
 	t.Helper()
 	conn, err := s.Dial()
@@ -57,8 +83,12 @@ func (s *Server) Dial() (*client.Conn, error) {
 	return conn, nil
 }
 
-// Query returns a small result as text, NULL being "". It runs as root in a new session.
+// Query returns a small result as text, NULL being "". It runs as the superuser in a new session,
+// on Postgres in shop.
 func (s *Server) Query(sql string) ([][]string, error) {
+	if s.Flavor.IsPostgres() {
+		return s.queryPostgres(sql)
+	}
 	conn, err := s.Dial()
 	if err != nil {
 		return nil, err
