@@ -90,7 +90,7 @@ func parseSourceURL(address string) (source config.Source, database string, err 
 	if !hasPassword {
 		password = os.Getenv(passwordVariable)
 	}
-	source = config.NewSource(parsed.Hostname(), int(port), parsed.User.Username(), config.NewSecret(password))
+	source = config.NewSource(config.MySQL, parsed.Hostname(), int(port), parsed.User.Username(), config.NewSecret(password))
 	return source, strings.Trim(parsed.Path, "/"), nil
 }
 

@@ -28,7 +28,7 @@ func TestInitPrintsAFileThatLoadsAsTyped(t *testing.T) {
 
 func TestAFileForSeveralDatabasesMatchesEach(t *testing.T) {
 	t.Setenv(passwordVariable, "")
-	file := pipelineFile(config.NewSource("db", 0, "cdc", config.Secret{}), "db", []string{"crm", "shop"})
+	file := pipelineFile(config.NewSource(config.MySQL, "db", 0, "cdc", config.Secret{}), "db", []string{"crm", "shop"})
 	cfg, err := config.Load(writePipeline(t, file))
 	must(t, err)
 	if tables := cfg.Source.Tables; !tables.Matches("crm", "a") || !tables.Matches("shop", "b") || tables.Matches("mysql", "user") {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -83,6 +84,15 @@ func (b *block) take(key string) *entry {
 		}
 	}
 	return nil
+}
+
+// takeEither is take for a key with two spellings.
+func (b *block) takeEither(key, otherKey string) *entry {
+	e, other := b.take(key), b.take(otherKey)
+	if e != nil && other != nil {
+		other.refuse(other.name()+" is another spelling of "+e.name(), "keep one of the two")
+	}
+	return cmp.Or(e, other)
 }
 
 // takeAll consumes the remaining keys that match the patterns: keys, or prefixes that end in *.

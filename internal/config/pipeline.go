@@ -22,24 +22,34 @@ type Pipeline struct {
 	Notices []string
 }
 
+// The types of source.
+const (
+	MySQL    = "mysql"
+	Postgres = "postgres"
+)
+
 // Source says how to reach the database and which tables to mirror.
 type Source struct {
-	Type     string
-	Host     string
-	Port     int
-	User     string
-	Password Secret
-	Tables   Selector
-	// ServerID is the replica's id, or 0 for a random one.
-	ServerID            uint32
-	ConnectTimeout      time.Duration
-	Heartbeat           time.Duration
-	MaxConnections      int
-	TinyIntOneIsBoolean bool
+	Type           string
+	Host           string
+	Port           int
+	User           string
+	Password       Secret
+	Tables         Selector
+	ConnectTimeout time.Duration
+	MaxConnections int
 	// TLS is nil for a plain connection.
 	TLS *tls.Config
 	// TLSOptional allows a plain connection to a server that offers no TLS.
 	TLSOptional bool
+
+	// These are MySQL's. ServerID is the replica's id, or 0 for a random one.
+	ServerID            uint32
+	Heartbeat           time.Duration
+	TinyIntOneIsBoolean bool
+
+	// These are Postgres's. Slot also names the publication.
+	Database, Slot string
 }
 
 // Sink says where the tables go.

@@ -105,14 +105,13 @@ func TestAFlinkFileRunsUnchanged(t *testing.T) {
 
 func TestSamplesThatWouldChangeTheResultAreRefusedByName(t *testing.T) {
 	for file, want := range map[string]string{
-		"hive-catalog":     "sink.partition.key is not supported in this version",
-		"postgres-minimal": "'postgres', which is not supported in this version",
-		"debezium-skip":    "debezium.skipped.operations is not supported",
-		"misspelt-key":     ":7:3: unknown key source.tables.exlude; did you mean tables.exclude?",
-		"udf":              "user-defined-function is not supported",
-		"routes":           "route is not supported",
-		"s3-warehouse":     "catalog.properties.s3.secret-key is not supported",
-		"specific-offset":  "'specific-offset', which is not supported",
+		"hive-catalog":    "sink.partition.key is not supported in this version",
+		"debezium-skip":   "debezium.skipped.operations is not supported",
+		"misspelt-key":    ":7:3: unknown key source.tables.exlude; did you mean tables.exclude?",
+		"udf":             "user-defined-function is not supported",
+		"routes":          "route is not supported",
+		"s3-warehouse":    "catalog.properties.s3.secret-key is not supported",
+		"specific-offset": "'specific-offset', which is not supported",
 	} {
 		_, err := Load("testdata/" + file + ".yaml")
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "fake-secret") {

@@ -16,13 +16,10 @@ type Selector struct {
 	description        string
 }
 
-type pattern struct{ namespace, name *regexp.Regexp }
-
-// NewSelector compiles the values of tables and tables.exclude. The second may be empty.
-func NewSelector(tables, exclude string) (Selector, error) {
-	included, includeErr := parsePatterns(tables)
-	excluded, excludeErr := parsePatterns(exclude)
-	return Selector{included, excluded, describeSelector(tables, exclude)}, errors.Join(includeErr, excludeErr)
+type pattern struct {
+	// catalog is the first of three parts, as text. It takes no part in matching.
+	catalog         string
+	namespace, name *regexp.Regexp
 }
 
 // Matches reports whether a table is included and not excluded.
@@ -59,8 +56,6 @@ func QuoteName(name string) string {
 	return quoted.String()
 }
 
-const patternFix = `write database.table, where \.* is any text and [\.] is a dot, as in shop.\.*`
-
 func parsePatterns(list string) ([]pattern, error) {
 	var patterns []pattern
 	for _, text := range splitUnescaped(list, ',') {
@@ -69,17 +64,20 @@ func parsePatterns(list string) ([]pattern, error) {
 		}
 		parts := splitUnescaped(text, '.')
 		if len(parts) < 2 || len(parts) > 3 {
-			return nil, fmt.Errorf("the pattern '%s' does not have two parts; %s", text, patternFix)
+			return nil, fmt.Errorf("the pattern '%s' has too few or too many parts", text)
 		}
 		compiled := make([]*regexp.Regexp, len(parts))
 		for i, part := range parts {
 			var err error
 			if compiled[i], err = compilePart(part); err != nil {
-				return nil, fmt.Errorf("the pattern '%s' is invalid: %w; %s", text, err, patternFix)
+				return nil, fmt.Errorf("the pattern '%s' is invalid: %w", text, err)
 			}
 		}
-		// The first of three parts names a catalog, which MySQL's names lack.
-		patterns = append(patterns, pattern{compiled[len(parts)-2], compiled[len(parts)-1]})
+		p := pattern{namespace: compiled[len(parts)-2], name: compiled[len(parts)-1]}
+		if len(parts) == 3 {
+			p.catalog = parts[0]
+		}
+		patterns = append(patterns, p)
 	}
 	return patterns, nil
 }

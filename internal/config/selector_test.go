@@ -1,9 +1,16 @@
 package config
 
 import (
+	"errors"
 	"strings"
 	"testing"
 )
+
+func newSelector(tables, exclude string) (Selector, error) {
+	included, includeErr := parsePatterns(tables)
+	excluded, excludeErr := parsePatterns(exclude)
+	return Selector{included: included, excluded: excluded}, errors.Join(includeErr, excludeErr)
+}
 
 func TestPatterns(t *testing.T) {
 	for _, c := range []struct {
@@ -24,7 +31,7 @@ func TestPatterns(t *testing.T) {
 		{`a\\.b`, ``, `a\`, "b", true},
 		{`ignored.s.t`, ``, "s", "t", true},
 	} {
-		s, err := NewSelector(c.tables, c.exclude)
+		s, err := newSelector(c.tables, c.exclude)
 		if err != nil || s.Matches(c.namespace, c.name) != c.want {
 			t.Errorf("%+v: error %v", c, err)
 		}
@@ -33,7 +40,7 @@ func TestPatterns(t *testing.T) {
 
 func TestBadPatternsAreRefused(t *testing.T) {
 	for _, text := range []string{`shop`, `a.b.c.d`, `shop.*`, `shop..*`, `shop.t_.*`, `s.(?!x)\.*`, `s.a)|(b`, `s.[a-z&&[^b]]`, `s.a*+`, `s.t\`} {
-		if _, err := NewSelector(text, ""); err == nil || !strings.Contains(err.Error(), text) {
+		if _, err := newSelector(text, ""); err == nil || !strings.Contains(err.Error(), text) {
 			t.Errorf("%s: got %v", text, err)
 		}
 	}
@@ -55,7 +62,7 @@ func FuzzAQuotedNameMatchesOnlyItself(f *testing.F) {
 		if name == "" {
 			t.Skip("no database has an empty name")
 		}
-		s, err := NewSelector(QuoteName(name)+"."+QuoteName(name), "")
+		s, err := newSelector(QuoteName(name)+"."+QuoteName(name), "")
 		if err != nil || !s.Matches(name, name) || s.Matches(name+"x", name) || s.Matches(name, "x"+name) {
 			t.Errorf("%q as %s: error %v", name, QuoteName(name), err)
 		}

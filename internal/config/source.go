@@ -1,57 +1,78 @@
 package config
 
 import (
+	"cmp"
 	"math"
 	"net/netip"
-	"strconv"
 	"strings"
 	"time"
 )
 
 const (
-	defaultPort           = 3306
 	defaultConnectTimeout = 30 * time.Second
-	defaultHeartbeat      = 30 * time.Second
 	defaultMaxConnections = 20
 )
 
-// NewSource returns the settings of a MySQL source that has only its address and account.
+// NewSource returns the settings of a source that has only its address and account.
 // A port of 0 stands for the default.
-func NewSource(host string, port int, user string, password Secret) Source {
-	if port == 0 {
-		port = defaultPort
+func NewSource(kind, host string, port int, user string, password Secret) Source {
+	s := Source{
+		Type: kind, Host: host, User: user, Password: password,
+		ConnectTimeout: defaultConnectTimeout, MaxConnections: defaultMaxConnections,
 	}
-	return Source{
-		Type: "mysql", Host: host, Port: port, User: user, Password: password,
-		ConnectTimeout: defaultConnectTimeout, Heartbeat: defaultHeartbeat, MaxConnections: defaultMaxConnections,
-		TinyIntOneIsBoolean: true, TLS: newTLSConfig(tlsPreferred, host, nil), TLSOptional: true,
+	s.setTLS(tlsPreferred, nil)
+	if kind == Postgres {
+		s.Port = cmp.Or(port, postgresPort)
+	} else {
+		s.Port, s.Heartbeat, s.TinyIntOneIsBoolean = cmp.Or(port, mysqlPort), defaultHeartbeat, true
 	}
+	return s
+}
+
+// PatternExample is a value of tables that has the form which this source needs.
+func (s Source) PatternExample() string {
+	if s.Type == Postgres {
+		return `shop.public.\.*`
+	}
+	return `shop.\.*`
 }
 
 func readSource(b *block) Source {
-	kind := b.require("type", "add type: mysql, which is also for MariaDB")
-	if kind != nil && kind.choice("", []string{"mysql"}, "postgres") == "" {
-		// Another type has other keys, and faults about them would only bury this one.
+	kind := b.require("type", "add type: postgres, or type: mysql, which is also for MariaDB").choice("", []string{MySQL, Postgres})
+	if kind == "" {
+		// The other keys depend on the type, and faults about them would only bury this one.
 		return Source{}
 	}
 	host := readHost(b.require("hostname", "add the server's name or address"))
-	port := b.take("port").integer(defaultPort, 1, math.MaxUint16)
+	port := b.take("port").integer(0, 1, math.MaxUint16)
 	user := b.require("username", "add the account's name").nonEmpty("")
-	password, _ := b.require("password", "add password: ${env:MYSQL_PASSWORD}, or password: '' for none").text()
+	password, _ := b.require("password", "add password: ${env:"+PasswordVariable(kind)+"}, or password: '' for none").text()
 
-	s := NewSource(host, int(port), user, NewSecret(password))
-	s.Tables = readSelector(b)
-	s.ServerID = readServerID(b.take("server-id"))
+	s := NewSource(kind, host, int(port), user, NewSecret(password))
 	s.ConnectTimeout = b.take("connect.timeout").duration(s.ConnectTimeout, 250*time.Millisecond)
-	s.Heartbeat = readHeartbeat(b.take("heartbeat.interval"))
 	s.MaxConnections = int(b.take("connection.pool.size").integer(defaultMaxConnections, 1, 10_000))
-	s.TinyIntOneIsBoolean = readTinyIntOne(b)
-	s.TLS, s.TLSOptional = readTLS(b, host)
 	b.take("name") // a free label
+	if kind == Postgres {
+		readPostgres(b, &s)
+	} else {
+		readMySQL(b, &s)
+	}
 	refuseUnbuiltSourceKeys(b)
 	ignoreSourceTuning(b)
 	b.refuseRest()
 	return s
+}
+
+// PasswordVariable is the environment variable that we propose for a type of source.
+func PasswordVariable(kind string) string { return strings.ToUpper(kind) + "_PASSWORD" }
+
+// refuseKeysOf refuses the keys that only another type of source has.
+func (b *block) refuseKeysOf(kind, fix string, patterns ...string) {
+	known := b.known
+	for _, e := range b.takeAll(patterns...) {
+		e.refuse(e.name()+" is only for type: "+kind, fix)
+	}
+	b.known = known // so that they are never suggested
 }
 
 func readHost(e *entry) string {
@@ -66,78 +87,16 @@ func readHost(e *entry) string {
 	return host
 }
 
-func readSelector(b *block) Selector {
-	tables := b.require("tables", `add the tables to mirror, as in tables: shop.\.*`)
-	var s Selector
-	var writtenTables, writtenExclude string
-	if text := tables.nonEmpty(""); text != "" {
-		s.included, writtenTables = readPatterns(tables, text), tables.valueNode.Value
-	}
-	exclude := b.take("tables.exclude")
-	if text, ok := exclude.text(); ok {
-		s.excluded, writtenExclude = readPatterns(exclude, text), exclude.valueNode.Value
-	}
-	s.description = describeSelector(writtenTables, writtenExclude)
-	return s
-}
-
-func readPatterns(e *entry, text string) []pattern {
-	patterns, err := parsePatterns(text)
-	switch {
-	case err != nil:
-		e.rejectWith(err)
-	case len(patterns) == 0 && e.key == "tables":
-		e.reject("holds no pattern", patternFix)
-	case shellWildcard.MatchString(text):
-		e.notice(`has a * that only repeats the character before it; for any text, write \.*`)
-	}
-	return patterns
-}
-
-func readServerID(e *entry) uint32 {
-	text, ok := e.text()
-	if !ok {
-		return 0
-	}
-	firstText, lastText, isRange := strings.Cut(text, "-")
-	if !isRange {
-		lastText = firstText
-	}
-	first, firstErr := strconv.ParseUint(strings.TrimSpace(firstText), 10, 32)
-	last, lastErr := strconv.ParseUint(strings.TrimSpace(lastText), 10, 32)
-	if firstErr != nil || lastErr != nil || first == 0 || last < first {
-		e.rejectValue("is not a server id", "write a number from 1 to 4294967295, or a range such as 5400-5404")
-	}
-	return uint32(first)
-}
-
-func readHeartbeat(e *entry) time.Duration {
-	interval := e.duration(defaultHeartbeat, 0)
-	if interval == 0 {
-		e.notice("cannot turn heartbeats off, since they reveal a dead connection; they come every " + defaultHeartbeat.String())
-		return defaultHeartbeat
-	}
-	return interval
-}
-
-func readTinyIntOne(b *block) bool {
-	own, driver := b.take("treat-tinyint1-as-boolean.enabled"), b.take("jdbc.properties.tinyInt1isBit")
-	driverSays := driver.boolean(true)
-	isBoolean := own.boolean(driverSays)
-	if driver != nil && isBoolean != driverSays {
-		driver.refuse(driver.name()+" contradicts "+own.name(), "keep one of the two")
-	}
-	return isBoolean
-}
+const sessionSettingsFix = "remove it, since session settings could change the values that are read"
 
 func refuseUnbuiltSourceKeys(b *block) {
 	b.take("scan.startup.mode").choice("", []string{"initial"},
-		"snapshot", "latest-offset", "earliest-offset", "timestamp", "specific-offset")
+		"snapshot", "latest-offset", "earliest-offset", "timestamp", "specific-offset", "committed-offset")
 	b.refuseUnbuilt("remove it, and the pipeline starts with a copy of each table",
 		"scan.startup.timestamp-millis", "scan.startup.specific-offset.*")
 	b.take("schema-change.enabled").choice("", []string{"true"}, "false")
 	b.refuseUnbuilt("remove it, since only a transform could use the metadata", "metadata.list")
-	b.refuseUnbuilt("remove it, since session settings could change the values that are read", "jdbc.properties.sessionVariables")
+	b.refuseUnbuilt(sessionSettingsFix, "jdbc.properties.sessionVariables")
 }
 
 func ignoreSourceTuning(b *block) {
@@ -147,9 +106,7 @@ func ignoreSourceTuning(b *block) {
 		"split-key.even-distribution.factor.upper-bound", "split-key.even-distribution.factor.lower-bound",
 		"scan.incremental.close-idle-reader.enabled", "scan.incremental.snapshot.chunk.size",
 		"scan.incremental.snapshot.chunk.key-column", "scan.incremental.snapshot.unbounded-chunk-first.enabled",
-		"scan.incremental.snapshot.backfill.skip", "scan.newly-added-table.enabled",
-		"scan.binlog.newly-added-table.enabled", "scan.parse.online.schema.changes.enabled",
-		"include-comments.enabled", "use.legacy.json.format",
+		"scan.incremental.snapshot.backfill.skip",
 		"debezium.snapshot.locking.mode", "debezium.snapshot.fetch.size", "debezium.max.*", "debezium.min.row.*",
 		"debezium.poll.*", "debezium.connect.*", "debezium.heartbeat.*", "debezium.database.history.*",
 	)
@@ -158,6 +115,5 @@ func ignoreSourceTuning(b *block) {
 		e.ignore()
 	}
 	b.ignoreFamily("jdbc.properties.")
-	b.refuseTypos(debeziumTLSModeKey)
 	b.refuseUnbuilt("remove it, since this Debezium setting could change the result", "debezium.*")
 }

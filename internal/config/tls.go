@@ -4,12 +4,12 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 )
 
-// A tlsMode is one of MySQL's ssl-mode values. A larger one is stricter.
+// A tlsMode says how far a connection is protected. A larger one is stricter.
 type tlsMode int
 
 const (
@@ -21,97 +21,62 @@ const (
 	tlsVerifyIdentity
 )
 
-var tlsModeNames = []string{"DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY"}
+const clientCertificateFix = "use an account that needs no client certificate"
 
-const (
-	debeziumTLSModeKey = "debezium.database.ssl.mode"
-	authoritiesKey     = "jdbc.properties.trustCertificateKeyStoreUrl"
-	conversionFix      = "convert the store with `keytool -list -rfc -keystore STORE > ca.pem`, and name that file under " + authoritiesKey
-)
-
-func readTLS(b *block, host string) (config *tls.Config, isOptional bool) {
-	mode := readDriverTLSMode(b)
-	// Flink CDC has one setting for its copy and one for its log. Neither may be weakened.
-	debezium := b.take(debeziumTLSModeKey)
-	if other := debezium.tlsMode(); other != tlsUnset {
-		if mode != tlsUnset && mode != other {
-			debezium.notice("differs from the TLS mode of jdbc.properties; the stricter one applies to every connection")
-		}
-		mode = max(mode, other)
-	}
-	if mode == tlsUnset {
-		mode = tlsPreferred
-	}
-
-	store := b.take(authoritiesKey)
-	authorities := readAuthorities(store)
-	if authorities != nil && mode < tlsVerifyCA {
-		store.notice("is not used, so the server is not verified; set jdbc.properties.sslMode to VERIFY_CA or VERIFY_IDENTITY")
-	}
-	storeType := b.take("jdbc.properties.trustCertificateKeyStoreType")
-	if text, ok := storeType.text(); ok && !strings.EqualFold(text, "PEM") {
-		storeType.rejectValue("is not supported", conversionFix+", without this key")
-	}
-	b.refuseUnbuilt(conversionFix, "debezium.database.ssl.truststore*")
-	b.refuseUnbuilt("use an account that needs no client certificate",
-		"jdbc.properties.clientCertificateKeyStore*", "debezium.database.ssl.keystore*")
-	return newTLSConfig(mode, host, authorities), mode == tlsPreferred
-}
-
-func (e *entry) tlsMode() tlsMode {
-	return tlsMode(slices.Index(tlsModeNames, e.choice("", tlsModeNames)))
-}
-
-// readDriverTLSMode follows Connector/J, where sslMode overrides the three older switches.
-func readDriverTLSMode(b *block) tlsMode {
-	const use, require, verify = "jdbc.properties.useSSL", "jdbc.properties.requireSSL", "jdbc.properties.verifyServerCertificate"
-	if explicit := b.take("jdbc.properties.sslMode"); explicit != nil {
-		for _, e := range b.takeAll(use, require, verify) {
-			e.notice("is overridden by jdbc.properties.sslMode")
-		}
-		return explicit.tlsMode()
-	}
-	useEntry := b.take(use)
-	isUsed, isRequired, isVerified := useEntry.boolean(true), b.take(require).boolean(false), b.take(verify).boolean(false)
+// stricterMode joins the settings that Flink CDC has for its copy and for its log. Neither may be weakened.
+func stricterMode(driver tlsMode, debeziumEntry *entry, debezium tlsMode) tlsMode {
 	switch {
-	case !isUsed && (isRequired || isVerified):
-		useEntry.reject("turns TLS off, but requireSSL or verifyServerCertificate asks for it", "replace the three with jdbc.properties.sslMode")
-		return tlsUnset
-	case !isUsed:
-		return tlsDisabled
-	case isVerified:
-		return tlsVerifyCA
-	case isRequired:
-		return tlsRequired
-	default:
-		return tlsUnset
+	case driver == tlsUnset && debezium == tlsUnset:
+		return tlsPreferred
+	case driver != tlsUnset && debezium != tlsUnset && driver != debezium:
+		debeziumEntry.notice("differs from the TLS mode of jdbc.properties; the stricter one applies to every connection")
 	}
+	return max(driver, debezium)
 }
+
+const pemFix = "name a local PEM file with the CA's certificate"
+
+var errNoPEM = errors.New("holds no PEM certificate")
 
 // readAuthorities returns nil, which stands for the system's, if the key is absent.
-func readAuthorities(e *entry) *x509.CertPool {
+func readAuthorities(e *entry, mode tlsMode, verifyingSetting, formatFix string) *x509.CertPool {
 	path := e.nonEmpty("")
 	if path == "" {
 		return nil
 	}
+	authorities, err := loadAuthorities(path)
+	switch {
+	case errors.Is(err, errNoPEM):
+		e.rejectValue(err.Error(), formatFix)
+	case err != nil:
+		e.rejectValue(err.Error(), pemFix)
+	case mode < tlsVerifyCA:
+		e.notice("is not used, so the server is not verified; set " + verifyingSetting)
+	}
+	return authorities
+}
+
+// loadAuthorities takes a path or a file: URL. Its errors continue a sentence about that.
+func loadAuthorities(path string) (*x509.CertPool, error) {
 	if rest, isURL := strings.CutPrefix(path, "file:"); isURL {
 		var err error
 		if path, err = url.PathUnescape(strings.TrimPrefix(rest, "//")); err != nil {
-			e.rejectValue("is not a valid URL", "write the file's path")
-			return nil
+			return nil, errors.New("is not a valid URL")
 		}
 	}
 	content, err := readSmallFile(path)
 	if err != nil {
-		e.rejectValue("cannot be read: "+err.Error(), "name a local PEM file with the CA's certificate")
-		return nil
+		return nil, fmt.Errorf("cannot be read: %w", err)
 	}
 	authorities := x509.NewCertPool()
 	if !authorities.AppendCertsFromPEM(content) {
-		e.rejectValue("holds no PEM certificate", conversionFix)
-		return nil
+		return nil, errNoPEM
 	}
-	return authorities
+	return authorities, nil
+}
+
+func (s *Source) setTLS(mode tlsMode, authorities *x509.CertPool) {
+	s.TLS, s.TLSOptional = newTLSConfig(mode, s.Host, authorities), mode == tlsPreferred
 }
 
 func newTLSConfig(mode tlsMode, host string, authorities *x509.CertPool) *tls.Config {

@@ -17,9 +17,12 @@ func TestTLSModes(t *testing.T) {
 	server.StartTLS()
 	defer server.Close()
 	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	ca := "\n  " + authoritiesKey + ": file://" + strings.ReplaceAll(writeFile(t, "my ca.pem", string(certificate)), " ", "%20")
+	path := writeFile(t, "my ca.pem", string(certificate))
+	ca := "\n  " + authoritiesKey + ": file://" + strings.ReplaceAll(path, " ", "%20")
+	root := "\n  " + postgresAuthoritiesKey + ": " + path
 
-	for _, c := range []struct{ host, keys, want string }{
+	type tlsCase struct{ host, keys, want string }
+	mysql := []tlsCase{
 		{"db", "port: 3306", "optional"},
 		{"db", "jdbc.properties.useSSL: true", "optional"},
 		{"db", "jdbc.properties.useSSL: false", "plain"},
@@ -33,12 +36,29 @@ func TestTLSModes(t *testing.T) {
 		{"db", "jdbc.properties.sslMode: VERIFY_IDENTITY" + ca, "refuses"},
 		{"example.com", "jdbc.properties.sslMode: VERIFY_IDENTITY", "refuses"},
 		{"example.com", "jdbc.properties.sslMode: VERIFY_IDENTITY" + ca, "connects"},
-	} {
-		source := mustLoad(t, strings.Replace(withSource(c.keys), "hostname: db", "hostname: "+c.host, 1)).Source
-		if got := behavior(t, source, server.Listener.Addr().String()); got != c.want {
-			t.Errorf("%s with %q %s, want %s", c.host, c.keys, got, c.want)
+	}
+	postgres := []tlsCase{
+		{"db", "port: 5432", "optional"},
+		{"db", "debezium.database.sslmode: disable", "plain"},
+		{"db", "debezium.database.sslmode: allow", "optional"},
+		{"db", "jdbc.properties.sslMode: require", "connects"},
+		{"db", "jdbc.properties.sslmode: require\n  debezium.database.sslmode: disable", "connects"},
+		{"db", "debezium.database.sslmode: verify-ca", "refuses"},
+		{"db", "debezium.database.sslmode: verify-ca" + root, "connects"},
+		{"db", "debezium.database.sslmode: verify-full" + root, "refuses"},
+		{"db", "jdbc.properties.ssl: true" + root, "refuses"},
+		{"example.com", "jdbc.properties.sslmode: verify-full\n  jdbc.properties.sslrootcert: " + path, "connects"},
+	}
+	check := func(with func(...string) string, cases []tlsCase) {
+		for _, c := range cases {
+			source := mustLoad(t, strings.Replace(with(c.keys), "hostname: db", "hostname: "+c.host, 1)).Source
+			if got := behavior(t, source, server.Listener.Addr().String()); got != c.want {
+				t.Errorf("%s with %q %s, want %s", c.host, c.keys, got, c.want)
+			}
 		}
 	}
+	check(withSource, mysql)
+	check(withPostgres, postgres)
 }
 
 func behavior(t *testing.T, source Source, address string) string {

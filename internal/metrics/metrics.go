@@ -65,6 +65,16 @@ func (m *Metrics) ExportLag(lagSeconds func() *float64) {
 	})
 }
 
+// ExportRetainedWAL registers a Postgres source's gauge and returns its setter. It is NaN until set.
+func (m *Metrics) ExportRetainedWAL() func(bytes int64) {
+	gauge := m.factory.NewGauge(prometheus.GaugeOpts{
+		Name: "cdc_sinkd_retained_wal_bytes",
+		Help: "WAL that the Postgres server keeps for the pipeline's replication slot.",
+	})
+	gauge.Set(math.NaN())
+	return func(bytes int64) { gauge.Set(float64(bytes)) }
+}
+
 // Committed measures one checkpoint.
 func (m *Metrics) Committed(took time.Duration) { m.commits.Observe(took.Seconds()) }
 

@@ -1,0 +1,34 @@
+# Every key that has an effect, for Postgres. Optional keys show their defaults;
+# those that have none are commented out. docs/pipeline-file.md is the reference.
+source:
+  type: postgres                           # required
+  hostname: 127.0.0.1                      # required
+  port: 5432
+  username: cdc                            # required
+  password: ${env:POSTGRES_PASSWORD}       # required; or ${file:path}
+  tables: shop.public.\.*                  # required; database.schema.table, all in one database
+  # tables.exclude: shop.public.tmp_\.*    # default: none
+  slot.name: shop_lake                     # required; also names the publication
+  connect.timeout: 30s                     # duration: ms, s, min, h or d
+  connection.pool.size: 20                 # connections, at most
+  scan.startup.mode: initial               # copy each table, then follow the WAL
+  debezium.database.sslmode: prefer        # or disable, allow, require, verify-ca, verify-full
+  # debezium.database.sslrootcert: ca.pem  # for the verify modes; default: the system's CAs
+
+sink:
+  type: paimon                             # required
+  catalog.properties.metastore: filesystem
+  catalog.properties.warehouse: ./warehouse   # required; a local folder
+  # table.properties.bucket: 4             # any Paimon table option; default: about one bucket per GB
+
+pipeline:
+  name: shop                               # default: Flink CDC Pipeline Job
+  schema.change.behavior: evolve           # default: lenient, which acts as evolve with a notice
+
+daemon:
+  id: shop                                 # default: from pipeline.name
+  checkpoint.interval: 10s                 # duration; the least time between checkpoints
+  memory: 512MiB                           # size: MiB or GiB; at least 32MiB
+  state.dir: .cdc-sinkd/shop               # default: .cdc-sinkd/<id>; safe to lose
+  http.listen: 127.0.0.1:9470              # "off" for none
+  copy.max-rows-per-second: 0              # rows per second; 0 is no limit
