@@ -29,7 +29,7 @@ func isTimestamp(t row.Type) bool { return t.Kind == row.Timestamp || t.Kind == 
 func storedAsMillis(t row.Type) bool { return isTimestamp(t) && t.Precision <= maxMillisPrecision }
 
 // AppendRow appends the given columns of row i as a binary row without its count, which is the
-// form that is hashed. It allocates only to grow dst.
+// form that is hashed. It allocates only to grow dst. Paimon can read an array here only if it is NULL.
 func AppendRow(dst []byte, b *row.Batch, columns []int, i int) []byte {
 	start, header := len(dst), headerBytes(len(columns))
 	dst = appendZeros(dst, header+slotBytes*len(columns))
@@ -49,7 +49,7 @@ func AppendRow(dst []byte, b *row.Batch, columns []int, i int) []byte {
 func appendField(dst []byte, offset uint64, v *row.Vector, i int) (_ []byte, slot uint64) {
 	present := v.States[i] == row.Present
 	switch t := v.Type; {
-	case t.Kind == row.String || t.Kind == row.Bytes:
+	case t.Kind == row.String || t.Kind == row.Bytes || t.Kind == row.Array:
 		value := v.Bytes(i)
 		if !present {
 			return dst, 0

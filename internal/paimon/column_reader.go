@@ -25,6 +25,8 @@ type columnReader struct {
 	physical format.Type
 	optional bool
 	pages    parquet.Pages
+	// arrays is nil for a flat column.
+	arrays *arrayState
 
 	page parquet.Page
 	// rows counts what is left of the page, and levels has a 0 for each NULL among them.
@@ -44,10 +46,15 @@ type columnReader struct {
 
 func newColumnReader(file *parquet.File, field Field) (*columnReader, error) {
 	column := file.Root().Column(field.Name)
-	if column == nil || !column.Leaf() || column.Repeated() {
-		return nil, fmt.Errorf("it has no column %q", field.Name)
+	var arrays *arrayState
+	if column != nil && field.Type.Kind == row.Array {
+		column, arrays = findElements(column, field.Type)
 	}
-	c := &columnReader{field: field, index: column.Index(), physical: physicalType(field.Type), optional: column.Optional(), width: plainWidth(field.Type)}
+	if column == nil || !column.Leaf() || column.Repeated() {
+		return nil, fmt.Errorf("it has no column %q of type %s", field.Name, field.Type)
+	}
+	leaf := leafType(field.Type)
+	c := &columnReader{field: field, index: column.Index(), physical: physicalType(leaf), optional: column.Optional(), arrays: arrays, width: plainWidth(leaf)}
 	found := column.Type()
 	if *found.PhysicalType() != c.physical || c.physical == format.FixedLenByteArray && found.Length() != c.width {
 		return nil, fmt.Errorf("column %q is stored as %s, which does not fit %s", field.Name, found, field.Type)
@@ -58,6 +65,15 @@ func newColumnReader(file *parquet.File, field Field) (*columnReader, error) {
 	}
 	return c, nil
 }
+
+func (c *columnReader) begin(chunk parquet.ColumnChunk) {
+	c.pages = chunk.Pages()
+	if c.arrays != nil {
+		c.arrays.unread = chunk.NumValues()
+	}
+}
+
+func (c *columnReader) hasMore() bool { return c.rows > 0 || c.arrays != nil && c.arrays.unread > 0 }
 
 func (c *columnReader) close() error {
 	if c.page != nil {
@@ -72,29 +88,35 @@ func (c *columnReader) close() error {
 }
 
 // fill moves on to a page that has rows left.
-func (c *columnReader) fill() error {
-	for c.rows == 0 {
-		if c.page != nil {
-			parquet.Release(c.page)
-			c.page = nil
-		}
-		page, err := c.pages.ReadPage()
-		if errors.Is(err, io.EOF) {
-			// Callers must never mistake this for the end of the file.
-			return io.ErrUnexpectedEOF
-		}
-		if err != nil {
-			return err
-		}
-		if err := c.load(page); err != nil {
-			return err
-		}
+func (c *columnReader) fill() (err error) {
+	if c.arrays != nil && c.rows == 0 {
+		return c.packArrays()
 	}
-	return nil
+	for c.rows == 0 && err == nil {
+		c.rows, err = c.nextPage()
+	}
+	return err
+}
+
+// nextPage returns the count of the page's entries, NULLs included.
+func (c *columnReader) nextPage() (int, error) {
+	if c.page != nil {
+		parquet.Release(c.page)
+		c.page = nil
+	}
+	page, err := c.pages.ReadPage()
+	if errors.Is(err, io.EOF) {
+		// Callers must never mistake this for the end of the file.
+		return 0, io.ErrUnexpectedEOF
+	}
+	if err != nil {
+		return 0, err
+	}
+	return int(page.NumValues()), c.load(page)
 }
 
 func (c *columnReader) load(page parquet.Page) error {
-	c.page, c.rows, c.levels, c.next, c.references = page, int(page.NumValues()), page.DefinitionLevels(), 0, nil
+	c.page, c.levels, c.next, c.references = page, page.DefinitionLevels(), 0, nil
 	values := page.Data()
 	if dictionary := page.Dictionary(); dictionary != nil {
 		c.references = values.Int32()
@@ -103,8 +125,8 @@ func (c *columnReader) load(page parquet.Page) error {
 	c.data, c.offsets = values.Data()
 	// Without the clip, reading past a short page would find an earlier page's bytes.
 	c.data = c.data[:len(c.data):len(c.data)]
-	if c.optional && len(c.levels) != c.rows {
-		return fmt.Errorf("a page has %d null flags for %d rows", len(c.levels), c.rows)
+	if c.optional && int64(len(c.levels)) != page.NumValues() {
+		return fmt.Errorf("a page has %d null flags for %d rows", len(c.levels), page.NumValues())
 	}
 	switch c.physical {
 	case format.FixedLenByteArray:
@@ -121,6 +143,10 @@ func (c *columnReader) load(page parquet.Page) error {
 // read appends n of the page's remaining rows.
 func (c *columnReader) read(into *row.Vector, n int) {
 	c.rows -= n
+	if c.arrays != nil {
+		c.readArrays(into, n)
+		return
+	}
 	if !c.optional {
 		c.readValues(into, n)
 		return
@@ -141,7 +167,7 @@ func (c *columnReader) read(into *row.Vector, n int) {
 
 func (c *columnReader) readValues(into *row.Vector, n int) {
 	unit := int64(1)
-	if storedAsMillis(c.field.Type) {
+	if storedAsMillis(into.Type) {
 		unit = 1000
 	}
 	for end := c.next + n; c.next < end; c.next++ {

@@ -23,12 +23,16 @@ type columnWriter struct {
 	pageBytes int
 	encoder   *pageEncoder
 	page      *pageValues
+	// elements has those of the arrays being added to the page.
+	elements row.Vector
 
 	// The current row group's finished pages.
 	spans         []span
 	finishedBytes int64
 	rawBytes      int64
-	// chunk covers the current row group, and file those before it.
+	entries       int64
+	// chunk covers the current row group, and file those before it. Of arrays, chunk has the
+	// elements and file nothing.
 	chunk, file extremes
 }
 
@@ -37,12 +41,11 @@ func (c *columnWriter) write(v *row.Vector) error {
 	if v.Type != c.field.Type {
 		return fmt.Errorf("got values of type %s for a column of type %s", v.Type, c.field.Type)
 	}
-	c.chunk.add(v)
-	if c.chunk.nulls > 0 && !c.optional {
-		return errors.New("a key is NULL")
+	if v.Type.Kind == row.Array {
+		return c.writeArrays(v)
 	}
-	if !fitsColumn(&c.chunk.values) {
-		return fmt.Errorf("a value is out of range for %s", v.Type)
+	if err := c.measure(v); err != nil {
+		return err
 	}
 	for start := 0; start < v.Len(); {
 		end := c.pageEnd(v, start)
@@ -51,12 +54,22 @@ func (c *columnWriter) write(v *row.Vector) error {
 		if err := c.appendValues(v, start, end); err != nil {
 			return err
 		}
-		if c.fillingBytes() >= c.pageBytes {
-			if err := c.finishPage(); err != nil {
-				return err
-			}
+		if err := c.finishFullPage(); err != nil {
+			return err
 		}
 		start = end
+	}
+	return nil
+}
+
+// measure adds values to the statistics, which show whether the column can hold them.
+func (c *columnWriter) measure(v *row.Vector) error {
+	c.chunk.add(v)
+	if c.chunk.nulls > 0 && !c.optional {
+		return errors.New("a key is NULL")
+	}
+	if !fitsColumn(&c.chunk.values) {
+		return fmt.Errorf("a value is out of range for %s", v.Type)
 	}
 	return nil
 }
@@ -189,6 +202,13 @@ func appendPlain(dst []byte, v *row.Vector, i, width int) []byte {
 	return binary.LittleEndian.AppendUint64(dst, uint64(value))[:len(dst)+width]
 }
 
+func (c *columnWriter) finishFullPage() error {
+	if c.fillingBytes() < c.pageBytes {
+		return nil
+	}
+	return c.finishPage()
+}
+
 func (c *columnWriter) finishPage() error {
 	if c.page.rows == 0 {
 		return nil
@@ -200,14 +220,20 @@ func (c *columnWriter) finishPage() error {
 	c.spans = append(c.spans, page)
 	c.finishedBytes += int64(page.end - page.start)
 	c.rawBytes += int64(rawBytes)
+	c.entries += int64(c.page.entries())
 	c.page.reset()
 	return nil
 }
 
-// chunkStatistics describes the current row group.
-func (c *columnWriter) chunkStatistics() format.Statistics {
+// chunkStatistics describes the current row group. Byte strings have bounds only in a key's
+// copy, which no query filters on.
+func (c *columnWriter) chunkStatistics(isKeyCopy bool) format.Statistics {
 	statistics := format.Statistics{NullCount: c.chunk.nulls}
-	switch bounds, ok := c.chunk.bounds(keyBoundChars); {
+	bounds, ok := c.chunk.bounds(keyBoundChars)
+	if isKeyCopy && bounds.Type.Kind == row.Bytes {
+		bounds, ok = unsignedBounds(&c.chunk.values)
+	}
+	switch {
 	case !ok:
 	case c.physical == format.ByteArray:
 		statistics.MinValue, statistics.MaxValue = append([]byte{}, bounds.Bytes(0)...), append([]byte{}, bounds.Bytes(1)...)
@@ -219,7 +245,9 @@ func (c *columnWriter) chunkStatistics() format.Statistics {
 }
 
 func (c *columnWriter) endChunk() {
-	c.file.merge(&c.chunk)
+	if c.field.Type.Kind != row.Array {
+		c.file.merge(&c.chunk)
+	}
 	c.chunk.reset()
-	c.spans, c.finishedBytes, c.rawBytes = c.spans[:0], 0, 0
+	c.spans, c.finishedBytes, c.rawBytes, c.entries = c.spans[:0], 0, 0, 0
 }

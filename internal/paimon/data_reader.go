@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/storage"
@@ -22,14 +23,21 @@ type DataReader struct {
 	failure error
 
 	// groups has the row groups not yet begun, and groupRows the rows left in the current one.
-	groups    []parquet.RowGroup
-	groupRows int64
+	groups       []rowGroup
+	groupRows    int64
+	firstKeyType row.Type
 	// values has a reader for each wanted column, or nil where the file lacks it.
 	values         []*columnReader
 	sequence, kind *columnReader
 	// columns has all those readers.
 	columns          []*columnReader
 	sequences, kinds row.Vector
+}
+
+type rowGroup struct {
+	parquet.RowGroup
+	// keyStatistics describes the first key column, and is empty if the file has no usable one.
+	keyStatistics format.Statistics
 }
 
 // OpenDataFile opens a file that was written under one schema, to read it under another.
@@ -62,7 +70,7 @@ func (r *DataReader) open(file DataFile, written, wanted *Schema) error {
 	if err != nil {
 		return err
 	}
-	r.groups = opened.RowGroups()
+	r.listGroups(opened, written.Fields[written.KeyColumns()[0]])
 	var rows int64
 	for _, group := range r.groups {
 		if group.NumRows() < 0 {
@@ -93,6 +101,18 @@ func (r *DataReader) open(file DataFile, written, wanted *Schema) error {
 		}
 	}
 	return nil
+}
+
+func (r *DataReader) listGroups(file *parquet.File, firstKey Field) {
+	r.firstKeyType = firstKey.Type
+	// Rows are read from the key's other copy, so a file is readable without this one.
+	key, keyErr := newColumnReader(file, keyField(firstKey))
+	for g, group := range file.RowGroups() {
+		r.groups = append(r.groups, rowGroup{RowGroup: group})
+		if keyErr == nil {
+			r.groups[g].keyStatistics = file.Metadata().RowGroups[g].Columns[key.index].MetaData.Statistics
+		}
+	}
 }
 
 func (r *DataReader) addColumn(file *parquet.File, field Field) (*columnReader, error) {
@@ -143,14 +163,14 @@ func (r *DataReader) read(into *row.Batch) error {
 func (r *DataReader) beginGroup() {
 	chunks := r.groups[0].ColumnChunks()
 	for _, column := range r.columns {
-		column.pages = chunks[column.index].Pages()
+		column.begin(chunks[column.index])
 	}
 	r.groupRows, r.groups = r.groups[0].NumRows(), r.groups[1:]
 }
 
 func (r *DataReader) endGroup() error {
 	for _, column := range r.columns {
-		if column.rows > 0 {
+		if column.hasMore() {
 			return fmt.Errorf("column %q has more values than its row group has rows", column.field.Name)
 		}
 		if err := column.close(); err != nil {

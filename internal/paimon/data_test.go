@@ -139,6 +139,8 @@ func TestWriterRefusesWhatItCannotKeep(t *testing.T) {
 		{"DECIMAL(9, 0)", "2147483648", "out of range", nil},
 		{"DECIMAL(20, 0)", "9999999999999999999999", "out of range", nil},
 		{"TIMESTAMP(3)", "1001", "fraction digits", nil},
+		{"ARRAY<TINYINT>", "1,NULL,128", "out of range", nil},
+		{"ARRAY<TIMESTAMP(3)>", "1000,1001", "fraction digits", nil},
 	} {
 		store, schema := storage.NewMemory(), paimontest.NewSchema(t, 1, "INT", c.columnType)
 		w, err := paimon.NewDataWriter(t.Context(), store, table, bucket, schema)
@@ -156,7 +158,7 @@ func TestWriterRefusesWhatItCannotKeep(t *testing.T) {
 }
 
 func TestDamageIsNeverReadAsOtherRows(t *testing.T) {
-	store, schema := storage.NewMemory(), paimontest.NewSchema(t, 1, "INT", "STRING", "BOOLEAN", "DOUBLE", "DECIMAL(20, 0)", "BIGINT")
+	store, schema := storage.NewMemory(), paimontest.NewSchema(t, 1, "INT", "STRING", "BOOLEAN", "DOUBLE", "DECIMAL(20, 0)", "BIGINT", "ARRAY<INT>")
 	rng := rand.New(rand.NewPCG(1, 0))
 	rows := paimontest.RandomRows(rng, schema, 12)
 	file := paimontest.WriteFile(t, store, table, bucket, schema, rows)

@@ -51,7 +51,7 @@ type DataWriter struct {
 }
 
 type storedColumn struct {
-	name   string
+	path   []string
 	writer *columnWriter
 }
 
@@ -87,18 +87,22 @@ func (w *DataWriter) layOut(fields []Field) {
 	tableColumns := len(fields) - 2
 	w.columns = make([]columnWriter, len(fields))
 	for c, field := range fields {
+		leaf := leafType(field.Type)
 		w.columns[c] = columnWriter{
-			field: field, optional: c < tableColumns && !slices.Contains(w.keyColumns, c), physical: physicalType(field.Type),
+			field: field, optional: c < tableColumns && !slices.Contains(w.keyColumns, c), physical: physicalType(leaf),
 			pageBytes: min(max(allPagesBytes/len(fields), minPageBytes), maxPageBytes),
-			encoder:   w.encoder, page: &w.encoder.filling[c],
-			chunk: newExtremes(field.Type), file: newExtremes(field.Type),
+			encoder:   w.encoder, page: &w.encoder.filling[c], elements: row.Vector{Type: leaf},
+			chunk: newExtremes(leaf), file: newExtremes(field.Type),
 		}
 	}
 	root := parquetField{Name: "paimon_schema", NumChildren: thrift.New(int32(len(w.keyColumns) + len(fields)))}
 	w.footer = parquetFooter{Version: 2, CreatedBy: createdBy, Schema: []parquetField{root}}
 	store := func(field Field, c int) {
-		w.stored = append(w.stored, storedColumn{field.Name, &w.columns[c]})
-		w.footer.Schema = append(w.footer.Schema, describeField(field, w.columns[c].optional))
+		stored := storedColumn{writer: &w.columns[c]}
+		for _, node := range describeColumn(field, w.columns[c].optional) {
+			stored.path, w.footer.Schema = append(stored.path, node.Name), append(w.footer.Schema, node)
+		}
+		w.stored = append(w.stored, stored)
 		w.footer.ColumnOrders = append(w.footer.ColumnOrders, format.ColumnOrder{Value: &format.TypeDefinedOrder{}})
 	}
 	for _, c := range w.keyColumns {
@@ -212,7 +216,7 @@ func (w *DataWriter) finishRowGroup() error {
 	if group.NumRows == 0 {
 		return nil
 	}
-	for _, stored := range w.stored {
+	for s, stored := range w.stored {
 		column, start := stored.writer, w.file.Size
 		if err := column.finishPage(); err != nil {
 			return err
@@ -224,9 +228,9 @@ func (w *DataWriter) finishRowGroup() error {
 		}
 		group.Columns = append(group.Columns, format.ColumnChunk{MetaData: format.ColumnMetaData{
 			Type: column.physical, Encoding: []format.Encoding{format.RLE, valueEncoding(column.physical)},
-			PathInSchema: []string{stored.name}, Codec: format.Zstd, NumValues: group.NumRows,
+			PathInSchema: stored.path, Codec: format.Zstd, NumValues: column.entries,
 			TotalUncompressedSize: column.rawBytes, TotalCompressedSize: column.finishedBytes,
-			DataPageOffset: start, Statistics: column.chunkStatistics(),
+			DataPageOffset: start, Statistics: column.chunkStatistics(s < len(w.keyColumns)),
 		}})
 		group.TotalByteSize += column.rawBytes
 	}

@@ -3,6 +3,7 @@ package paimon
 import (
 	"bytes"
 	"hash/crc32"
+	"math/bits"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
@@ -20,16 +21,20 @@ type pageValues struct {
 	rows, nulls int
 	// dataBytes is the size of the variable values.
 	dataBytes int
-	// levels has 1 for a value and 0 for a NULL, and is empty for a required column.
-	levels []byte
+	// levels has 1 for a value and 0 for a NULL, and is empty for a required column. Arrays
+	// have more levels, and beside each in repeats a 0 if it starts a row, or else a 1.
+	levels, repeats []byte
 	// ints has integers and booleans, and plain all other values, already encoded.
 	ints  []int64
 	plain []byte
 }
 
 func (p *pageValues) reset() {
-	*p = pageValues{levels: p.levels[:0], ints: p.ints[:0], plain: p.plain[:0]}
+	*p = pageValues{levels: p.levels[:0], repeats: p.repeats[:0], ints: p.ints[:0], plain: p.plain[:0]}
 }
+
+// entries is what Parquet counts as values: rows, or the levels of arrays.
+func (p *pageValues) entries() int { return max(p.rows, len(p.levels)) }
 
 // A span is one finished page in pageEncoder.pages.
 type span struct{ start, end int }
@@ -44,12 +49,12 @@ type pageEncoder struct {
 	// filling has a page for each column.
 	filling []pageValues
 
-	zstd         *zstd.Encoder
-	header       format.PageHeader
-	headerBytes  bytes.Buffer
-	headerWriter *thrift.Encoder
-	body, values []byte
-	narrow       []int32
+	zstd                 *zstd.Encoder
+	header               format.PageHeader
+	headerBytes          bytes.Buffer
+	headerWriter         *thrift.Encoder
+	body, levels, values []byte
+	narrow               []int32
 }
 
 var pageEncoders sync.Pool
@@ -75,11 +80,11 @@ func acquirePageEncoder(columns int) (*pageEncoder, error) {
 
 func (e *pageEncoder) release() {
 	e.pages = e.pages[:0]
-	held := cap(e.pages) + cap(e.body)
+	held := cap(e.pages) + cap(e.body) + cap(e.levels)
 	for i := range e.filling {
 		page := &e.filling[i]
 		page.reset()
-		held += cap(page.levels) + 8*cap(page.ints) + cap(page.plain)
+		held += cap(page.levels) + cap(page.repeats) + 8*cap(page.ints) + cap(page.plain)
 	}
 	if held <= maxPooledBytes {
 		pageEncoders.Put(e)
@@ -102,10 +107,15 @@ func (e *pageEncoder) encode(page *pageValues, physical format.Type) (_ span, ra
 		return span{}, 0, err
 	}
 	e.body = e.body[:0]
-	if len(page.levels) > 0 {
-		if e.body, err = (&rle.Encoding{BitWidth: 1}).EncodeLevels(e.body, page.levels); err != nil {
-			return span{}, 0, err
-		}
+	if err := e.appendLevels(page.repeats, 1); err != nil {
+		return span{}, 0, err
+	}
+	repeatBytes, levelBits := len(e.body), 1
+	if len(page.repeats) > 0 {
+		levelBits = bits.Len(elementLevel)
+	}
+	if err := e.appendLevels(page.levels, levelBits); err != nil {
+		return span{}, 0, err
 	}
 	levelBytes := len(e.body)
 	e.body = e.zstd.EncodeAll(values, e.body)
@@ -116,8 +126,8 @@ func (e *pageEncoder) encode(page *pageValues, physical format.Type) (_ span, ra
 		CompressedPageSize:   int32(len(e.body)),
 		CRC:                  int32(crc32.ChecksumIEEE(e.body)),
 		DataPageHeaderV2: thrift.New(format.DataPageHeaderV2{
-			NumValues: int32(page.rows), NumRows: int32(page.rows), NumNulls: int32(page.nulls),
-			Encoding: valueEncoding(physical), DefinitionLevelsByteLength: int32(levelBytes),
+			NumValues: int32(page.entries()), NumRows: int32(page.rows), NumNulls: int32(page.nulls),
+			Encoding: valueEncoding(physical), RepetitionLevelsByteLength: int32(repeatBytes), DefinitionLevelsByteLength: int32(levelBytes - repeatBytes),
 			Statistics: format.Statistics{NullCount: int64(page.nulls)},
 		}),
 	}
@@ -132,6 +142,14 @@ func (e *pageEncoder) encode(page *pageValues, physical format.Type) (_ span, ra
 	}
 	e.pages = append(append(e.pages, e.headerBytes.Bytes()...), e.body...)
 	return span{start, len(e.pages)}, e.headerBytes.Len() + levelBytes + len(values), nil
+}
+
+func (e *pageEncoder) appendLevels(levels []byte, bitWidth int) (err error) {
+	if len(levels) > 0 {
+		e.levels, err = (&rle.Encoding{BitWidth: bitWidth}).EncodeLevels(e.levels[:0], levels)
+		e.body = append(e.body, e.levels...)
+	}
+	return err
 }
 
 func (e *pageEncoder) encodeValues(page *pageValues, physical format.Type) (_ []byte, err error) {

@@ -45,6 +45,14 @@ type parquetField struct {
 	LogicalType   format.LogicalType                      `thrift:"10,optional"`
 }
 
+// leafType is the type of the values that a column's pages hold.
+func leafType(t row.Type) row.Type {
+	if t.Kind == row.Array {
+		return t.Element()
+	}
+	return t
+}
+
 func physicalType(t row.Type) format.Type {
 	const maxInt32Digits = 9
 	switch t.Kind {
@@ -71,6 +79,24 @@ func physicalType(t row.Type) format.Type {
 
 // decimalBytes is the shortest two's complement that holds every number of so many digits.
 func decimalBytes(digits int) int { return int(math.Ceil((float64(digits)*math.Log2(10) + 1) / 8)) }
+
+// describeColumn returns the nodes of the file's schema from a column down to its values.
+func describeColumn(field Field, optional bool) []parquetField {
+	if field.Type.Kind != row.Array {
+		return []parquetField{describeField(field, optional)}
+	}
+	const firstElementID, idsPerColumn = 1 << 29, 1 << 10
+	element := Field{firstElementID + idsPerColumn*field.ID, row.Field{Name: "element", Type: field.Type.Element()}}
+	oneChild := thrift.New(int32(1))
+	return []parquetField{
+		{
+			Name: field.Name, FieldID: thrift.New(int32(field.ID)), Repetition: thrift.New(format.Optional), NumChildren: oneChild,
+			ConvertedType: thrift.New(deprecated.List), LogicalType: format.LogicalType{Value: &format.ListType{}},
+		},
+		{Name: "list", Repetition: thrift.New(format.Repeated), NumChildren: oneChild},
+		describeField(element, true),
+	}
+}
 
 func describeField(field Field, optional bool) parquetField {
 	t := field.Type

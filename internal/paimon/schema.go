@@ -82,6 +82,11 @@ func (s *Schema) CheckLayout() error {
 	case len(s.PrimaryKeys) == 0:
 		return errors.New("tables without a primary key are not supported")
 	}
+	for _, field := range s.Fields {
+		if field.Type.Kind == row.Array && slices.Contains(s.PrimaryKeys, field.Name) {
+			return fmt.Errorf("key column %q has the type %s, and Paimon allows no array in a primary key", field.Name, field.Type)
+		}
+	}
 	return s.checkNames()
 }
 
@@ -125,6 +130,13 @@ type schemaFileField struct {
 	Description string `json:"description,omitempty"`
 }
 
+type schemaFileArray struct {
+	Type    string `json:"type"`
+	Element string `json:"element"`
+}
+
+const arrayName = "ARRAY"
+
 // MarshalJSON writes the schema file.
 func (s Schema) MarshalJSON() ([]byte, error) {
 	if err := s.checkNames(); err != nil {
@@ -140,11 +152,16 @@ func (s Schema) MarshalJSON() ([]byte, error) {
 		file.Options = map[string]string{}
 	}
 	for _, field := range s.Fields {
-		name := field.Type.String()
-		if slices.Contains(s.PrimaryKeys, field.Name) {
-			name += notNull
+		var stored any
+		switch {
+		case field.Type.Kind == row.Array:
+			stored = schemaFileArray{arrayName, field.Type.Element().String()}
+		case slices.Contains(s.PrimaryKeys, field.Name):
+			stored = field.Type.String() + notNull
+		default:
+			stored = field.Type.String()
 		}
-		file.Fields = append(file.Fields, schemaFileField{field.ID, field.Name, name, field.Comment})
+		file.Fields = append(file.Fields, schemaFileField{field.ID, field.Name, stored, field.Comment})
 	}
 	return json.Marshal(file)
 }
@@ -164,17 +181,26 @@ func (s *Schema) UnmarshalJSON(text []byte) error {
 		Options: file.Options, Comment: file.Comment, TimeMillis: file.TimeMillis,
 	}
 	for _, field := range file.Fields {
-		name, ok := field.Type.(string)
-		if !ok {
-			return fmt.Errorf("column %q: nested types are not supported", field.Name)
-		}
-		t, err := ParseType(name)
+		t, err := parseStoredType(field.Type)
 		if err != nil {
 			return fmt.Errorf("column %q: %w", field.Name, err)
 		}
 		s.Fields = append(s.Fields, Field{field.ID, row.Field{Name: field.Name, Type: t, Comment: field.Description}})
 	}
 	return s.checkNames()
+}
+
+func parseStoredType(stored any) (row.Type, error) {
+	if name, isFlat := stored.(string); isFlat {
+		return ParseType(name)
+	}
+	nested, _ := stored.(map[string]any)
+	if name, isFlat := nested["element"].(string); isFlat && (nested["type"] == arrayName || nested["type"] == arrayName+notNull) {
+		if element, err := ParseType(name); element.Kind != row.Array {
+			return row.ArrayOf(element), err
+		}
+	}
+	return row.Type{}, errors.New("of the nested types, only arrays of one dimension are supported")
 }
 
 var (

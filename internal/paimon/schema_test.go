@@ -24,10 +24,27 @@ func TestSchemaFile(t *testing.T) {
 	}
 }
 
+func TestArrayInSchemaFile(t *testing.T) {
+	var schema Schema
+	theirs := strings.Replace(javaSchema, `"VARBINARY(9)"`, `{"type":"ARRAY NOT NULL","element":"VARCHAR(9) NOT NULL"}`, 1)
+	if err := json.Unmarshal([]byte(theirs), &schema); err != nil || schema.CheckLayout() != nil {
+		t.Fatal(err, schema.CheckLayout())
+	}
+	if got, err := json.Marshal(schema); err != nil || !strings.Contains(string(got), `"type":{"type":"ARRAY","element":"STRING"}`) {
+		t.Errorf("written as %s, %v", got, err)
+	}
+	schema.PrimaryKeys = []string{"k", "v"}
+	if err := schema.CheckLayout(); err == nil || !strings.Contains(err.Error(), `key column "v" has the type ARRAY<STRING>`) {
+		t.Errorf("with an array in the key: error = %v", err)
+	}
+}
+
 func TestUnusableSchemaIsRefused(t *testing.T) {
 	for _, c := range []struct{ old, new, want string }{
 		{`"version":3`, `"version":4`, "version 4"},
-		{`"VARBINARY(9)"`, `{"type":"ARRAY","element":"INT"}`, `column "v"`},
+		{`"VARBINARY(9)"`, `{"type":"ARRAY","element":{"type":"ARRAY","element":"INT"}}`, `column "v"`},
+		{`"VARBINARY(9)"`, `{"type":"MULTISET","element":"INT"}`, `column "v"`},
+		{`"VARBINARY(9)"`, `{"type":"ARRAY","element":"TIME(9)"}`, "TIME(9)"},
 		{`VARBINARY(9)`, `TIMESTAMP(9)`, "TIMESTAMP(9)"},
 		{`["k"]`, `["gone"]`, `"gone"`},
 		{`"id":3`, `"id":0`, "repeats"},

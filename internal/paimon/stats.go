@@ -176,6 +176,23 @@ func floatBounds(values *row.Vector) (row.Vector, bool) {
 	return bounds, true
 }
 
+// unsignedBounds cuts the least and greatest of some byte strings to bounds in Parquet's order.
+func unsignedBounds(values *row.Vector) (row.Vector, bool) {
+	bounds, low, high := row.Vector{Type: values.Type}, values.Bytes(0), values.Bytes(1)
+	bounds.AppendBytes(low[:min(len(low), keyBoundChars)])
+	if len(high) <= keyBoundChars {
+		bounds.AppendBytes(high)
+		return bounds, true
+	}
+	for last := keyBoundChars - 1; last >= 0; last-- {
+		if high[last] < math.MaxUint8 {
+			bounds.AppendBytes(append(high[:last:last], high[last]+1))
+			return bounds, true
+		}
+	}
+	return bounds, false
+}
+
 func cutText(text []byte, chars int) (_ []byte, cut bool) {
 	end := 0
 	for ; chars > 0 && end < len(text); chars-- {
@@ -217,7 +234,11 @@ func manifestStats(columns []*extremes, chars int) Stats {
 			bounds.AppendAbsent(row.Null)
 		}
 		rows.Columns, all = append(rows.Columns, bounds), append(all, c)
-		stats.NullCounts = append(stats.NullCounts, new(column.nulls))
+		nulls := new(column.nulls)
+		if bounds.Type.Kind == row.Array {
+			nulls = nil // unknown, as Java leaves it
+		}
+		stats.NullCounts = append(stats.NullCounts, nulls)
 	}
 	stats.Min, stats.Max = SerializeRow(&rows, all, 0), SerializeRow(&rows, all, 1)
 	return stats

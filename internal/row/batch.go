@@ -110,7 +110,7 @@ func (b *Batch) AppendRange(from *Batch, start, end int) {
 		b.Sequences = append(b.Sequences, from.Sequences[start:end]...)
 	}
 	for i := range b.Columns {
-		b.Columns[i].appendRange(&from.Columns[i], start, end)
+		b.Columns[i].AppendRange(&from.Columns[i], start, end)
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 const signBit = 1 << 63
 
 // Compare orders two present values of one type: numbers and times by value, -0.0
-// before 0.0, text and bytes by unsigned bytes.
+// before 0.0, text and bytes by unsigned bytes. Arrays have no order.
 func Compare(a *Vector, i int, b *Vector, j int) int {
 	switch {
 	case a.Type.Kind == String || a.Type.Kind == Bytes:

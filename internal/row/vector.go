@@ -88,7 +88,8 @@ func (v *Vector) grow(entries, dataBytes int) {
 	}
 }
 
-func (v *Vector) appendRange(from *Vector, start, end int) {
+// AppendRange copies the entries start to end-1 of from, which must be at least one.
+func (v *Vector) AppendRange(from *Vector, start, end int) {
 	v.States = append(v.States, from.States[start:end]...)
 	if !v.Type.Variable() {
 		v.Ints = append(v.Ints, from.Ints[start:end]...)

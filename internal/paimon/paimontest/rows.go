@@ -16,12 +16,21 @@ import (
 	"github.com/cdc-sinkd/cdc-sinkd/internal/storage"
 )
 
-// AllTypes has every kind, at each precision where its stored form changes.
+// AllTypes has every flat kind, at each precision where its stored form changes.
 var AllTypes = []string{
 	"BOOLEAN", "TINYINT", "SMALLINT", "INT", "BIGINT", "FLOAT", "DOUBLE", "STRING", "BYTES", "DATE",
 	"DECIMAL(9, 2)", "DECIMAL(10, 0)", "DECIMAL(18, 18)", "DECIMAL(19, 3)", "DECIMAL(20, 0)", "DECIMAL(38, 10)",
 	"TIMESTAMP(0)", "TIMESTAMP(3)", "TIMESTAMP(4)", "TIMESTAMP(6)",
 	"TIMESTAMP(0) WITH LOCAL TIME ZONE", "TIMESTAMP(6) WITH LOCAL TIME ZONE", "TIME(3)",
+}
+
+// ArraysOf names the array type of each element type.
+func ArraysOf(types []string) []string {
+	arrays := make([]string, len(types))
+	for i, name := range types {
+		arrays[i] = "ARRAY<" + name + ">"
+	}
+	return arrays
 }
 
 // NewSchema returns schema 0 of a table with one bucket and the columns c0, c1 and so on, of
@@ -115,6 +124,16 @@ func appendRandom(rng *rand.Rand, v *row.Vector, isKey bool) {
 			v.Data = append(v.Data, byte(rng.Uint32()))
 		}
 		v.EndBytes()
+	case row.Array:
+		elements, nullsIn4 := row.Vector{Type: t.Element()}, []int{0, 0, 1, 1, 4}[rng.IntN(5)]
+		for range randomLength(rng) / 4 {
+			if rng.IntN(4) < nullsIn4 {
+				elements.AppendAbsent(row.Null)
+			} else {
+				appendRandom(rng, &elements, false)
+			}
+		}
+		v.AppendArray(&elements)
 	}
 }
 

@@ -72,7 +72,8 @@ func RowVectors(t testing.TB) []RowVector {
 }
 
 // AppendText adds a value written as in the vectors: bytes in hex, a decimal with all its
-// fraction digits, and a date or time as the number that a Vector holds.
+// fraction digits, and a date or time as the number that a Vector holds. An array is its
+// elements, or NULL for one, between commas.
 func AppendText(t testing.TB, v *row.Vector, text string) {
 	t.Helper()
 	switch v.Type.Kind {
@@ -82,6 +83,16 @@ func AppendText(t testing.TB, v *row.Vector, text string) {
 		value, err := hex.DecodeString(text)
 		Must(t, err)
 		v.AppendBytes(value)
+	case row.Array:
+		elements := row.Vector{Type: v.Type.Element()}
+		for element := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' }) {
+			if element == "NULL" {
+				elements.AppendAbsent(row.Null)
+			} else {
+				AppendText(t, &elements, element)
+			}
+		}
+		v.AppendArray(&elements)
 	case row.Boolean:
 		v.AppendInt(map[string]int64{"false": 0, "true": 1}[text])
 	case row.Float:
