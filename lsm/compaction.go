@@ -134,7 +134,7 @@ func (f *Files) Merge(ctx context.Context, from *Files, files []paimon.DataFile,
 }
 
 func (f *Files) mergeOnce(ctx context.Context, from *Files, files []paimon.DataFile, options MergeOptions) ([]paimon.DataFile, error) {
-	scanner, err := from.scan(ctx, files, !options.DropDeletes)
+	scanner, err := from.scan(ctx, files, !options.DropDeletes, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -9,13 +9,18 @@ import (
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
 )
 
+// groupFilter says whether to read a row group, given the bounds of its first key column.
+type groupFilter func(bounds *row.Batch) bool
+
 // cursor walks one run, with one file open at a time.
 type cursor struct {
 	unopened []paimon.DataFile
-	reader   *paimon.DataReader
-	batch    *row.Batch
-	at       row.Ref
-	prefix   uint64
+	// mayHold is nil to read everything.
+	mayHold groupFilter
+	reader  *paimon.DataReader
+	batch   *row.Batch
+	at      row.Ref
+	prefix  uint64
 }
 
 // refill moves to the first row of the run's next batch, and reports whether there is one.
@@ -31,6 +36,9 @@ func (c *cursor) refill(ctx context.Context, files *Files) (bool, error) {
 			reader, err := files.open(ctx, c.unopened[0])
 			if err != nil {
 				return false, unreadable(err)
+			}
+			if c.mayHold != nil {
+				reader.KeepGroups(c.mayHold)
 			}
 			c.reader, c.unopened = reader, c.unopened[1:]
 		}

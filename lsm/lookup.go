@@ -11,66 +11,72 @@ import (
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
 )
 
-// Lookup returns, in key order, the live rows that have the key of a row in keys. It reads
-// only the files whose range holds one of them, each up to the last key, so ask in batches.
-func (f *Files) Lookup(ctx context.Context, files []paimon.DataFile, keys *row.Batch) (*row.Batch, error) {
-	key := f.Schema.KeyColumns()
-	wanted := make([]int, keys.Len())
-	for i := range wanted {
-		wanted[i] = i
-	}
-	slices.SortFunc(wanted, func(a, b int) int { return row.CompareKeys(key, keys, a, keys, b) })
-
+// Lookup passes to found, in key order, the live rows that have the key of one of the given
+// rows of keys. It reads only the row groups whose range holds one of them, so ask in batches.
+func (f *Files) Lookup(ctx context.Context, files []paimon.DataFile, keys *row.Batch, rows []uint32, found func(*row.Batch) error) error {
+	wanted := sortedKeys{f.Schema.KeyColumns(), keys, slices.Clone(rows)}
+	slices.SortFunc(wanted.rows, func(a, b uint32) int { return row.CompareKeys(wanted.columns, keys, int(a), keys, int(b)) })
 	ranges, err := newKeyRanges(f.Schema, files)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	scanner, err := f.Scan(ctx, ranges.holdingAny(key, keys, wanted))
+	var holding []paimon.DataFile
+	for i, file := range files {
+		if wanted.anyBetween(ranges.keys, 2*i, 2*i+1) {
+			holding = append(holding, file)
+		}
+	}
+	scanner, err := f.scan(ctx, holding, false, func(bounds *row.Batch) bool { return wanted.anyBetween(bounds, 0, 1) })
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer scanner.Close()
 
-	found := row.NewBatch(f.Schema.Types())
-	for len(wanted) > 0 {
+	matches := row.NewBatch(f.Schema.Types())
+	for left := wanted.rows; len(left) > 0; {
 		batch, err := scanner.Next()
 		if errors.Is(err, io.EOF) {
 			break
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
-		for i := 0; i < batch.Len() && len(wanted) > 0; {
-			order := row.CompareKeys(key, batch, i, keys, wanted[0])
+		matches.Reset()
+		for i := 0; i < batch.Len() && len(left) > 0; {
+			order := row.CompareKeys(wanted.columns, batch, i, keys, int(left[0]))
 			if order == 0 {
-				found.AppendRange(batch, i, i+1)
+				matches.AppendRange(batch, i, i+1)
 			}
 			if order <= 0 {
 				i++
 			} else {
-				wanted = wanted[1:]
+				left = left[1:]
 			}
 		}
+		if err := found(matches); err != nil {
+			return err
+		}
 	}
-	return found, nil
+	return nil
 }
 
-// holdingAny lists the files whose range holds one of the sorted rows of keys.
-func (r *keyRanges) holdingAny(key []int, keys *row.Batch, sorted []int) []paimon.DataFile {
-	compare := func(wanted, bound int) int {
-		for i, column := range key {
-			if order := row.Compare(&keys.Columns[column], wanted, &r.keys.Columns[i], bound); order != 0 {
+// sortedKeys is some rows of a batch, in key order.
+type sortedKeys struct {
+	columns []int
+	batch   *row.Batch
+	rows    []uint32
+}
+
+// anyBetween reports whether a key lies between two rows of bounds, which has leading key columns.
+func (k sortedKeys) anyBetween(bounds *row.Batch, low, high int) bool {
+	compare := func(n, bound int) int {
+		for i := range bounds.Columns {
+			if order := row.Compare(&k.batch.Columns[k.columns[i]], int(k.rows[n]), &bounds.Columns[i], bound); order != 0 {
 				return order
 			}
 		}
 		return 0
 	}
-	var holding []paimon.DataFile
-	for i, file := range r.files {
-		first := sort.Search(len(sorted), func(n int) bool { return compare(sorted[n], 2*i) >= 0 })
-		if first < len(sorted) && compare(sorted[first], 2*i+1) <= 0 {
-			holding = append(holding, file)
-		}
-	}
-	return holding
+	first := sort.Search(len(k.rows), func(n int) bool { return compare(n, low) >= 0 })
+	return first < len(k.rows) && compare(first, high) <= 0
 }

@@ -150,10 +150,15 @@ func (b *testBucket) checkLookup(keys []int64) {
 			want[key] = value
 		}
 	}
-	found, err := b.files.Lookup(b.t.Context(), b.tree.Files(), asked)
-	must(b.t, err)
-	got := map[int64]int64{}
-	if b.collect(got, found); !maps.Equal(got, want) {
+	got, rows := map[int64]int64{}, make([]uint32, len(keys))
+	for i := range rows {
+		rows[i] = uint32(i)
+	}
+	must(b.t, b.files.Lookup(b.t.Context(), b.tree.Files(), asked, rows, func(found *row.Batch) error {
+		b.collect(got, found)
+		return nil
+	}))
+	if !maps.Equal(got, want) {
 		b.t.Fatalf("lookup of %v = %v, want %v", keys, got, want)
 	}
 }

@@ -44,7 +44,7 @@ func New(schema *paimon.Schema) *Router {
 // the batch: the old row of an update that moves its key becomes a Delete, and -0.0 in a key
 // becomes 0.0. An error means that the table cannot take the batch.
 func (r *Router) Split(batch *row.Batch) ([]Route, error) {
-	if err := r.prepareKeys(batch); err != nil {
+	if err := r.PrepareKeys(batch); err != nil {
 		return nil, err
 	}
 	if err := r.checkComplete(batch); err != nil {
@@ -86,7 +86,8 @@ func bucketOf(hash int32, buckets int) int {
 	return max(remainder, -remainder)
 }
 
-func (r *Router) prepareKeys(batch *row.Batch) error {
+// PrepareKeys gives keys their stored form, as Split does.
+func (r *Router) PrepareKeys(batch *row.Batch) error {
 	for _, c := range r.key {
 		column, name := &batch.Columns[c], r.schema.Fields[c].Name
 		if slices.ContainsFunc(column.States, func(s row.State) bool { return s != row.Present }) {

@@ -109,5 +109,5 @@ func (b *bucket) compact(plan *lsm.Compaction) {
 	w.progress.Broadcast()
 	w.mu.Unlock()
 
-	b.files.Remove(w.flushing, needless)
+	b.remove(needless)
 }

@@ -46,6 +46,7 @@ func (w *Writer) Barrier() *Cut {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.cutting = true
 	cut := &Cut{Sequence: w.sequence, writer: w}
 	for t := range w.unreported {
 		taken := cutTable{table: t, fate: t.next, base: t.base, epochs: map[*bucket]*epoch{}}
@@ -78,6 +79,8 @@ func (c *Cut) Wait() ([]Outcome, error) {
 	w := c.writer
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	defer w.progress.Broadcast()
+	defer func() { w.cutting = false }()
 	replaced := map[paimon.TableName]bool{}
 	for _, taken := range c.tables {
 		for _, e := range taken.epochs {
@@ -113,9 +116,7 @@ func (c cutTable) settle(replaced bool) Outcome {
 		}
 		compacted := b.compacted
 		b.compacted = lsm.Result{}
-		if c.fate == promoted || !t.compactedElsewhere() {
-			b.tree.Add(flushed)
-		}
+		b.tree.Add(flushed)
 
 		var added, garbage []paimon.DataFile
 		switch {

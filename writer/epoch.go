@@ -49,7 +49,7 @@ func (b *bucket) finishRun(e *epoch, tier int, file paimon.DataFile, err error) 
 		if err == nil {
 			merged = output[0]
 			merged.Compacted = false // to readers these are new rows
-			b.files.Remove(w.flushing, inputs)
+			b.remove(inputs)
 		}
 		w.mu.Lock()
 		defer w.mu.Unlock()

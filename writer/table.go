@@ -18,6 +18,8 @@ type TableOptions struct {
 	Private bool
 	// Load lists the files that the trees start with. It is called when they are first needed.
 	Load func(ctx context.Context) ([]paimon.Entry, error)
+	// Published lists the files of the latest snapshot, for a view of a write-only table.
+	Published func(ctx context.Context) ([]paimon.Entry, error)
 }
 
 // Table is the trees of one sink table, or of one copy of it.
@@ -119,8 +121,19 @@ func (t *Table) Broken() error {
 	return t.broken
 }
 
-// compactedElsewhere reports whether another program looks after the trees, which then need
-// not be tracked. mu must be held.
+// MarkPublished says that every cut so far is in a snapshot. Where another program compacts
+// those files, the trees then forget them.
+func (t *Table) MarkPublished() {
+	t.writer.mu.Lock()
+	defer t.writer.mu.Unlock()
+	for _, b := range t.buckets {
+		if t.compactedElsewhere() && !b.compacting {
+			b.tree = lsm.NewTree(t.options.Options)
+		}
+	}
+}
+
+// compactedElsewhere reports whether the table is write-only. mu must be held.
 func (t *Table) compactedElsewhere() bool { return t.options.Options.WriteOnly && !t.options.Private }
 
 func (t *Table) report() {
@@ -152,17 +165,16 @@ func (t *Table) load() error {
 func (t *Table) bucket(id paimon.Bucket) *bucket {
 	b := t.buckets[id]
 	if b == nil {
-		w := t.writer
-		b = &bucket{
-			table: t,
-			files: &lsm.Files{Store: w.options.Store, Table: t.options.Name, Bucket: id, Schema: t.options.Schema, Clock: w.options.Clock},
-			tree:  lsm.NewTree(t.options.Options),
-			epoch: &epoch{},
-		}
+		b = &bucket{table: t, files: t.place(id), tree: lsm.NewTree(t.options.Options), epoch: &epoch{}}
 		if t.options.Private {
 			b.tree.AwaitBase()
 		}
 		t.buckets[id] = b
 	}
 	return b
+}
+
+func (t *Table) place(id paimon.Bucket) *lsm.Files {
+	w := t.writer
+	return &lsm.Files{Store: w.options.Store, Table: t.options.Name, Bucket: id, Schema: t.options.Schema, Clock: w.options.Clock}
 }

@@ -53,6 +53,11 @@ type Writer struct {
 	// unreported has the tables that the next cut must report.
 	unreported map[*Table]struct{}
 	failure    error
+	// cutting is set from a barrier until its runs are in the trees.
+	cutting bool
+	// views counts the open views, for which removals wait.
+	views    int
+	removals []func()
 }
 
 // New returns a Writer, which must be closed.

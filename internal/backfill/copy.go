@@ -76,6 +76,13 @@ func (p *Copy) TakeProgress() (progress Progress, obsolete []paimon.Entry) {
 	return progress, obsolete
 }
 
+// Files lists the files of the finished chunks.
+func (p *Copy) Files() []paimon.Entry {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.progress.Files)
+}
+
 // Run reads what is left of the table.
 func (p *Copy) Run(ctx context.Context) error {
 	defer func() { p.remove(ctx, p.copier.options.Scratch, p.takeStage().files) }()
@@ -151,10 +158,7 @@ func (p *Copy) finish(done chunks) {
 // consolidate makes one run of each bucket's files. Chunks follow the server's collation
 // and runs follow Paimon's order, so their ranges may overlap.
 func (p *Copy) consolidate(ctx context.Context) error {
-	p.mu.Lock()
-	copied := slices.Clone(p.progress.Files)
-	p.mu.Unlock()
-	return p.eachBucket(ctx, copied, func(ctx context.Context, bucket paimon.Bucket, files []paimon.DataFile) error {
+	return p.eachBucket(ctx, p.Files(), func(ctx context.Context, bucket paimon.Bucket, files []paimon.DataFile) error {
 		place := p.files(p.copier.options.Store, bucket)
 		result, err := place.Consolidate(ctx, files, p.job.FileBytes)
 		if err != nil {

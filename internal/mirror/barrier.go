@@ -113,6 +113,7 @@ func (m *Mirror) startCheckpoint(last bool) {
 }
 
 func (m *Mirror) raiseBarrier() *barrier {
+	m.fillAll()
 	c := &m.checkpoints
 	b := &barrier{tables: map[source.TableID]*savedTable{}, newSchemas: map[paimon.TableName]bool{}}
 	copies := map[*table]*savedCopy{}
@@ -166,6 +167,9 @@ func (m *Mirror) settleSink(t *table, published sinkResult) {
 	switch {
 	case published.err == nil:
 		m.expiry.Touch(t.sink)
+		if t.feed != nil {
+			t.feed.trees.MarkPublished()
+		}
 		if t.switching {
 			t.setbacks = 0
 		}

@@ -20,6 +20,16 @@ const maxActiveCopies = 8
 type planning struct {
 	// noticedAt is the position of the last notice that came meanwhile.
 	noticedAt source.Position
+	// changed says that the catalog changed meanwhile, at a position that is not known.
+	changed bool
+}
+
+func (p *planning) notice(at source.Position) {
+	if at == nil {
+		p.changed = true
+	} else {
+		p.noticedAt = at
+	}
 }
 
 // copyRun is one generation of a table's copy.
@@ -33,11 +43,13 @@ type copyRun struct {
 	// end is the source's position after the last read, and err why the reads failed.
 	end source.Position
 	err error
+	// lastFill is the source's position after the last read of values that the log left out.
+	lastFill source.Position
 }
 
 // ready reports whether the private tree, as of position, equals the source table.
 func (c *copyRun) ready(position source.Position) bool {
-	return c != nil && c.end != nil && c.err == nil && position.Covers(c.end)
+	return c != nil && c.end != nil && c.err == nil && position.Covers(c.end) && (c.lastFill == nil || position.Covers(c.lastFill))
 }
 
 func (m *Mirror) readyCopies() (count int) {
@@ -91,6 +103,9 @@ func (m *Mirror) startPlanning(t *table) {
 			newSchema bool
 		)
 		err := m.options.Copier.Retry(ctx, "describe "+t.id.String(), func() (err error) {
+			if err = m.options.Source.Capture(ctx, t.id); err != nil {
+				return err
+			}
 			if at, err = m.options.Source.Head(ctx); err != nil {
 				return err
 			}
@@ -107,7 +122,8 @@ func (m *Mirror) startPlanning(t *table) {
 			m.halt(t, false)
 			t.definedAt = at
 			switch {
-			case at != nil && attempt.noticedAt != nil && !at.Covers(attempt.noticedAt):
+			// Once a table is watched, the stream compares its definition with the catalog's.
+			case attempt.changed && err != nil, at != nil && attempt.noticedAt != nil && !at.Covers(attempt.noticedAt):
 				m.queueCopy(t, 0)
 			case errors.Is(err, source.ErrNoTable):
 				m.drop(t)

@@ -30,6 +30,8 @@ type fakeChange struct {
 	table      string
 	op         row.Op
 	key, value int64
+	// omitted says that the log leaves the value out.
+	omitted bool
 }
 
 type transaction struct {
@@ -97,15 +99,28 @@ func (s *fakeSource) commit(edit func(*transaction)) {
 func (tx *transaction) put(table string, key, value int64) {
 	op := row.Insert
 	if _, exists := tx.tables[table].rows[key]; exists {
-		tx.changes, op = append(tx.changes, fakeChange{table, row.UpdateBefore, key, 0}), row.UpdateAfter
+		tx.changes, op = append(tx.changes, fakeChange{table: table, op: row.UpdateBefore, key: key}), row.UpdateAfter
 	}
-	tx.changes = append(tx.changes, fakeChange{table, op, key, value})
+	tx.changes = append(tx.changes, fakeChange{table: table, op: op, key: key, value: value})
 	tx.tables[table].rows[key] = value
 }
 
 func (tx *transaction) delete(table string, key int64) {
-	tx.changes = append(tx.changes, fakeChange{table, row.Delete, key, 0})
+	tx.changes = append(tx.changes, fakeChange{table: table, op: row.Delete, key: key})
 	delete(tx.tables[table].rows, key)
+}
+
+// move updates a row, if there is one, to a free key or its own. The log leaves out its value.
+func (tx *transaction) move(table string, from, to int64) {
+	rows := tx.tables[table].rows
+	value, exists := rows[from]
+	if _, taken := rows[to]; !exists || taken && to != from {
+		return
+	}
+	delete(rows, from)
+	rows[to] = value
+	tx.changes = append(tx.changes,
+		fakeChange{table: table, op: row.UpdateBefore, key: from}, fakeChange{table: table, op: row.UpdateAfter, key: to, omitted: true})
 }
 
 func (tx *transaction) define(name string, table fakeTable, kind source.NoticeKind) {
@@ -123,6 +138,9 @@ func (s *fakeSource) Check(context.Context) ([]source.Fault, error) { return nil
 func (s *fakeSource) Close() error                                  { return nil }
 
 func (s *fakeSource) Head(context.Context) (source.Position, error) { return position(s.head()), nil }
+
+func (s *fakeSource) Start(ctx context.Context) (source.Position, error) { return s.Head(ctx) }
+func (s *fakeSource) Capture(context.Context, source.TableID) error      { return nil }
 
 func (s *fakeSource) AwaitVisible(context.Context) error {
 	time.Sleep(visibilityDelay + time.Microsecond)
@@ -193,10 +211,20 @@ func (s *fakeSource) ReadChunk(ctx context.Context, definition *source.Table, ke
 	return emit(batch)
 }
 
+func (s *fakeSource) ReadRows(_ context.Context, definition *source.Table, keys *row.Batch, emit func(*row.Batch) error) error {
+	batch, rows := row.NewBatch(row.Types(definition.Fields)), s.visibleTables()[definition.ID.Name].rows
+	for _, key := range keys.Columns[0].Ints {
+		if value, exists := rows[key]; exists {
+			appendChange(batch, fakeChange{op: row.Insert, key: key, value: value})
+		}
+	}
+	return emit(batch)
+}
+
 func appendChange(batch *row.Batch, c fakeChange) {
 	batch.Ops = append(batch.Ops, c.op)
 	batch.Columns[0].AppendInt(c.key)
-	if c.op.Retracts() {
+	if c.op.Retracts() || c.omitted {
 		batch.Columns[1].AppendAbsent(row.Missing)
 	} else {
 		batch.Columns[1].AppendInt(c.value)

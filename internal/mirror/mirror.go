@@ -68,6 +68,8 @@ type Mirror struct {
 	tables map[source.TableID]*table
 	// waiting has the tables that need a copy, and copying those that are being planned or copied.
 	waiting, copying map[*table]struct{}
+	// incomplete has the tables with changes that wait for missing values.
+	incomplete map[*table]struct{}
 	// discoveries counts the listings of the source's tables that are under way.
 	discoveries int
 
@@ -77,11 +79,12 @@ type Mirror struct {
 // New returns a Mirror that continues from the given log.
 func New(options Options, log *checkpoint.Log) *Mirror {
 	m := &Mirror{
-		options: options,
-		lag:     &lagTracker{clock: options.Clock},
-		tables:  map[source.TableID]*table{},
-		waiting: map[*table]struct{}{},
-		copying: map[*table]struct{}{},
+		options:    options,
+		lag:        &lagTracker{clock: options.Clock},
+		tables:     map[source.TableID]*table{},
+		waiting:    map[*table]struct{}{},
+		copying:    map[*table]struct{}{},
+		incomplete: map[*table]struct{}{},
 		expiry: upkeep.NewSchedule(
 			upkeep.NewExpirer(upkeep.Options{Store: options.Store, Catalog: options.Catalog, Clock: options.Clock}),
 			options.Clock, options.Logger),

@@ -31,9 +31,12 @@ func (r *rig) load(rng *rand.Rand, transactions int, tables ...string) {
 				return
 			}
 			for range 1 + rng.IntN(12) {
-				if name, key := tables[rng.IntN(len(tables))], rng.Int64N(maxKey); rng.IntN(4) == 0 {
+				switch name, key := tables[rng.IntN(len(tables))], rng.Int64N(maxKey); rng.IntN(8) {
+				case 0, 1:
 					tx.delete(name, key)
-				} else {
+				case 2:
+					tx.move(name, key, key)
+				default:
 					tx.put(name, key, step)
 				}
 			}

@@ -23,14 +23,16 @@ func (m *Mirror) recover(ctx context.Context) error {
 		return err
 	}
 	m.lag.published(nil, state.CurrentAt)
-	if m.target, err = m.options.Source.Head(ctx); err != nil {
+	if state.Number == 0 {
+		m.position, err = m.options.Source.Start(ctx)
+	} else if m.position, err = m.options.Source.ParsePosition(state.Position); err != nil {
+		err = fmt.Errorf("checkpoint %d: %w", state.Number, err)
+	}
+	if err != nil {
 		return err
 	}
-	m.position = m.target
-	if state.Number > 0 {
-		if m.position, err = m.options.Source.ParsePosition(state.Position); err != nil {
-			return fmt.Errorf("checkpoint %d: %w", state.Number, err)
-		}
+	if m.target, err = m.options.Source.Head(ctx); err != nil {
+		return err
 	}
 	// Listed after the position was taken, so a table that is missing here comes in the stream.
 	if err := m.options.Source.AwaitVisible(ctx); err != nil {

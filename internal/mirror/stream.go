@@ -8,7 +8,6 @@ import (
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/tablestate"
-	"github.com/cdc-sinkd/cdc-sinkd/lsm"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
 )
 
@@ -38,20 +37,17 @@ func (m *Mirror) apply(delivery *source.Delivery) error {
 
 func (m *Mirror) write(t *table, batch *row.Batch) error {
 	t.counter.Streamed(batch)
-	routes, err := t.feed.router.Split(batch)
+	var err error
+	if m.mustQueue(t, batch) {
+		err = m.queue(t, batch)
+	} else {
+		err = t.feed.write(batch)
+	}
+	if _, fatal := errors.AsType[fatalError](err); fatal {
+		return err
+	}
 	if err != nil {
 		m.outdate(t, err.Error(), false)
-		return nil
-	}
-	for _, route := range routes {
-		err := t.feed.trees.Write(route.Bucket, batch, route.Rows)
-		if errors.Is(err, lsm.ErrUnreadable) {
-			m.outdate(t, err.Error(), false)
-			return nil
-		}
-		if err != nil {
-			return warehouseFailure(err)
-		}
 	}
 	return nil
 }
@@ -80,8 +76,8 @@ func (m *Mirror) heed(notice source.Notice) {
 func (m *Mirror) heedFor(t *table, notice source.Notice) {
 	switch {
 	case t.planning != nil:
-		t.planning.noticedAt = notice.At
-	case t.definedAt != nil && t.definedAt.Covers(notice.At):
+		t.planning.notice(notice.At)
+	case notice.At != nil && t.definedAt != nil && t.definedAt.Covers(notice.At):
 	case t.feed == nil:
 		// The cause of a parking may be gone, and a dropped table may be back.
 		if t.status.State != tablestate.Copying {
@@ -147,7 +143,7 @@ func (m *Mirror) startOver(ctx context.Context, cause error) error {
 		_ = m.stream.Close() // it has failed already
 		m.stream = nil
 	}
-	head, err := m.options.Source.Head(ctx)
+	head, err := m.options.Source.Start(ctx)
 	if err != nil {
 		return err
 	}

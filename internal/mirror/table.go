@@ -1,7 +1,6 @@
 package mirror
 
 import (
-	"context"
 	"time"
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
@@ -10,7 +9,6 @@ import (
 	"github.com/cdc-sinkd/cdc-sinkd/internal/tablestate"
 	"github.com/cdc-sinkd/cdc-sinkd/router"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
-	"github.com/cdc-sinkd/cdc-sinkd/writer"
 )
 
 // table links a source table to its sink table. Only this package knows of the link.
@@ -38,13 +36,6 @@ type table struct {
 	notBefore time.Time
 }
 
-// feed is the way from a table's changes to its trees.
-type feed struct {
-	plan   *Plan
-	router *router.Router
-	trees  *writer.Table
-}
-
 func (m *Mirror) addTable(id source.TableID, status tablestate.Status) *table {
 	t := &table{id: id, sink: router.SinkName(id.Namespace, id.Name), counter: m.options.Metrics.Rows(id)}
 	m.tables[id] = t
@@ -58,23 +49,11 @@ func (m *Mirror) setStatus(t *table, status tablestate.Status) {
 	m.board.post(t)
 }
 
-// openFeed starts taking the table's changes. load lists the files of its trees.
-func (m *Mirror) openFeed(t *table, plan *Plan, private bool, load func(context.Context) ([]paimon.Entry, error)) error {
-	trees, err := m.writer.Open(writer.TableOptions{
-		Name: t.sink, Schema: plan.Schema, Options: m.options.TableOptions, Private: private, Load: load,
-	})
-	if err != nil {
-		return err
-	}
-	t.feed = &feed{plan: plan, router: router.New(plan.Schema), trees: trees}
-	return m.stream.Watch(plan.Table, t.definedAt)
-}
-
 // halt ends all work on a table. keep says that its changes since the last barrier are whole transactions.
 func (m *Mirror) halt(t *table, keep bool) {
 	if t.feed != nil {
 		m.stream.Unwatch(t.id)
-		t.feed.trees.Close(keep)
+		t.feed.trees.Close(keep && t.copy == nil && m.fill(t) == nil)
 	}
 	if t.copy != nil {
 		m.abandonCopy(t)
@@ -82,6 +61,7 @@ func (m *Mirror) halt(t *table, keep bool) {
 	t.feed, t.copy, t.planning = nil, nil, nil
 	delete(m.copying, t)
 	delete(m.waiting, t)
+	delete(m.incomplete, t)
 }
 
 // outdate gives up following the log for a table, and has it copied.

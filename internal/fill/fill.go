@@ -1,0 +1,142 @@
+// Package fill completes updates from which the log left out unchanged values, as Postgres
+// does with large ones. It gathers them, so that one pass over the mirror serves many.
+//
+// Invariants:
+//   - A queue gives each key's last state, and no value in it is Missing.
+//   - A value follows its row through any number of key changes.
+//   - Memory does not grow with the values that are filled in.
+//
+// A Queue belongs to one goroutine.
+package fill
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
+)
+
+// Trust says how far the mirror can be asked for a change's old row.
+type Trust uint8
+
+// During a copy, a row in the mirror may be from a later time than the change. That does no
+// harm while it keeps its key, since the changes up to that time are still to come. But it
+// may by then have left the key, so a row that moves is read from the source.
+const (
+	// NoRows is for a table whose rows are still being read.
+	NoRows Trust = iota
+	// StayingRows is for one whose rows are all read, until the stream has passed the last read.
+	StayingRows
+	// AllRows is for a mirror that equals the source as of the change.
+	AllRows
+)
+
+// Needed reports whether a batch has a value to fill in.
+func Needed(batch *row.Batch) bool {
+	for c := range batch.Columns {
+		for i, state := range batch.Columns[c].States {
+			if state == row.Missing && !batch.Ops[i].Retracts() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Queue holds a table's changes from the first that lacks a value.
+type Queue struct {
+	types   []row.Type
+	key     []int
+	batches []*row.Batch
+	bytes   int64
+	// latest has each changed key's last state.
+	latest   map[string]*version
+	keyBytes []byte
+}
+
+// version is a row as the queued changes leave it.
+type version struct {
+	// at is its last change, and cells the change that has each column's value.
+	at    row.Ref
+	cells []row.Ref
+	// ancestor is the old row that has the values which no change has, unless fromSource.
+	ancestor   row.Ref
+	fromSource bool
+	// exact says that the mirror must have the ancestor.
+	exact bool
+}
+
+// NewQueue returns an empty queue.
+func NewQueue(types []row.Type, key []int) *Queue {
+	return &Queue{types: types, key: key, latest: map[string]*version{}}
+}
+
+// MemoryBytes is what the queue holds; 0 means that it is empty.
+func (q *Queue) MemoryBytes() int64 { return q.bytes }
+
+// Add copies a batch of changes, whose keys must be whole and in their stored form.
+func (q *Queue) Add(changes *row.Batch, trust Trust) error {
+	const versionBytes, cellBytes = 160, 8
+	batch := row.NewBatch(q.types)
+	batch.AppendRange(changes, 0, changes.Len())
+	number := uint32(len(q.batches))
+	q.batches = append(q.batches, batch)
+	q.bytes += int64(batch.MemoryBytes() + batch.Len()*(versionBytes+cellBytes*len(q.types)))
+
+	var before *version
+	for i, op := range batch.Ops {
+		at, key := row.Ref{Batch: number, Row: uint32(i)}, q.keyOf(batch, i)
+		next := &version{at: at}
+		switch {
+		case op == row.UpdateBefore:
+			if before = q.latest[key]; before == nil {
+				before = q.outside(at, trust)
+			}
+		case op != row.Delete:
+			next.cells = slices.Repeat([]row.Ref{at}, len(q.types))
+			if err := q.inherit(next, before, trust); err != nil {
+				return err
+			}
+			before = nil
+		}
+		q.latest[key] = next
+	}
+	return nil
+}
+
+// inAncestor is the cell of a value that no queued change has.
+var inAncestor = row.Ref{Batch: math.MaxUint32}
+
+// outside stands for a row that no queued change has touched.
+func (q *Queue) outside(oldImage row.Ref, trust Trust) *version {
+	return &version{
+		at: oldImage, cells: slices.Repeat([]row.Ref{inAncestor}, len(q.types)),
+		ancestor: oldImage, fromSource: trust == NoRows, exact: trust == AllRows,
+	}
+}
+
+func (q *Queue) inherit(next, before *version, trust Trust) error {
+	for c, column := range q.batches[next.at.Batch].Columns {
+		if column.States[next.at.Row] != row.Missing {
+			continue
+		}
+		if before == nil || before.cells == nil {
+			return errors.New("the log left a value out of a row that has no earlier version")
+		}
+		next.cells[c] = before.cells[c]
+	}
+	if before != nil && before.cells != nil {
+		a, b := before.at, next.at
+		moved := row.CompareKeys(q.key, q.batches[a.Batch], int(a.Row), q.batches[b.Batch], int(b.Row)) != 0
+		next.ancestor, next.exact = before.ancestor, before.exact
+		next.fromSource = before.fromSource || moved && trust != AllRows
+	}
+	return nil
+}
+
+func (q *Queue) keyOf(batch *row.Batch, i int) string {
+	q.keyBytes = paimon.AppendRow(q.keyBytes[:0], batch, q.key, i)
+	return string(q.keyBytes)
+}

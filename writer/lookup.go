@@ -1,0 +1,106 @@
+package writer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
+	"github.com/cdc-sinkd/cdc-sinkd/lsm"
+)
+
+// View is a table's rows as of one moment. Writing may go on while it is open, but no
+// barrier may be made.
+type View struct {
+	table *Table
+	files map[paimon.Bucket][]paimon.DataFile
+}
+
+// View flushes the table, and keeps its files from being deleted until Close. base has the
+// copied rows that lie under a private table's changes.
+func (t *Table) View(ctx context.Context, base []paimon.Entry) (*View, error) {
+	if err := t.load(); err != nil {
+		return nil, err
+	}
+	w := t.writer
+	for b := range w.buffered {
+		if b.table == t {
+			b.flush()
+		}
+	}
+	v := &View{table: t, files: lsm.ByBucket(base)}
+	elsewhere, err := v.takeFiles()
+	if err == nil && elsewhere {
+		err = v.addPublished(ctx)
+	}
+	if err != nil {
+		v.Close()
+		return nil, err
+	}
+	return v, nil
+}
+
+// takeFiles waits until each flushed row is in a tree or in the current epoch.
+func (v *View) takeFiles() (compactedElsewhere bool, err error) {
+	t, w := v.table, v.table.writer
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.views++
+	for w.cutting {
+		w.progress.Wait()
+	}
+	for id, b := range t.buckets {
+		for b.epoch.tasks > 0 {
+			w.progress.Wait()
+		}
+		v.files[id] = slices.Concat(v.files[id], b.tree.Files(), b.epoch.runs())
+	}
+	return t.compactedElsewhere(), w.failure
+}
+
+// addPublished may list a file twice, which gives the same rows.
+func (v *View) addPublished(ctx context.Context) error {
+	published, err := v.table.options.Published(ctx)
+	if err != nil {
+		return fmt.Errorf("%w: %w", lsm.ErrUnreadable, err)
+	}
+	for id, files := range lsm.ByBucket(published) {
+		v.files[id] = append(v.files[id], files...)
+	}
+	return nil
+}
+
+// Lookup passes to found the live rows of a bucket that have the key of one of the given rows.
+func (v *View) Lookup(ctx context.Context, bucket paimon.Bucket, keys *row.Batch, rows []uint32, found func(*row.Batch) error) error {
+	return v.table.place(bucket).Lookup(ctx, v.files[bucket], keys, rows, found)
+}
+
+// Close deletes the files that only the view still needed.
+func (v *View) Close() {
+	w := v.table.writer
+	w.mu.Lock()
+	var removals []func()
+	if w.views--; w.views == 0 {
+		removals, w.removals = w.removals, nil
+	}
+	w.mu.Unlock()
+	for _, remove := range removals {
+		remove()
+	}
+}
+
+// remove deletes files that no cut has reported, once no view can be reading them.
+func (b *bucket) remove(files []paimon.DataFile) {
+	w := b.table.writer
+	remove := func() { b.files.Remove(w.flushing, files) }
+	w.mu.Lock()
+	viewed := w.views > 0
+	if viewed {
+		w.removals = append(w.removals, remove)
+	}
+	w.mu.Unlock()
+	if !viewed {
+		remove()
+	}
+}
