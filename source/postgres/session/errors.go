@@ -1,0 +1,73 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+)
+
+// SQLSTATE codes.
+const (
+	classConnection           = "08"
+	codeProtocolViolation     = "08P01"
+	codeIdleInTransaction     = "25P03"
+	codeTransactionTimeout    = "25P04"
+	codeNotAuthorized         = "28000"
+	codeWrongPassword         = "28P01"
+	codeNoDatabase            = "3D000"
+	codeSerializationFailure  = "40001"
+	codeDeadlock              = "40P01"
+	codeInsufficientPrivilege = "42501"
+	codeUndefinedObject       = "42704"
+	codeTooManyConnections    = "53300"
+	codeLockNotAvailable      = "55P03"
+	codeCanceled              = "57014"
+	codeAdminShutdown         = "57P01"
+	codeCrashShutdown         = "57P02"
+	codeCannotConnectNow      = "57P03"
+	codeIdleSession           = "57P05"
+)
+
+// Code returns the SQLSTATE of an error, or "" if the server did not send it.
+func Code(err error) string {
+	if serverError, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return serverError.Code
+	}
+	return ""
+}
+
+// Classify wraps source.ErrUnavailable around a failure that may pass, and returns any other as it is.
+func Classify(err error) error {
+	if err == nil || errors.Is(err, source.ErrUnavailable) ||
+		errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	if code := Code(err); mayPass(code) || code == "" && connectionLost(err) {
+		return fmt.Errorf("%w: %w", source.ErrUnavailable, err)
+	}
+	return err
+}
+
+func mayPass(code string) bool {
+	switch code {
+	case codeIdleInTransaction, codeTransactionTimeout, codeSerializationFailure, codeDeadlock,
+		codeTooManyConnections, codeLockNotAvailable, codeCanceled, codeAdminShutdown, codeCrashShutdown,
+		codeCannotConnectNow, codeIdleSession:
+		return true
+	}
+	return strings.HasPrefix(code, classConnection) && code != codeProtocolViolation
+}
+
+func connectionLost(err error) bool {
+	_, onSocket := errors.AsType[*net.OpError](err)
+	_, inLookup := errors.AsType[*net.DNSError](err)
+	return onSocket || inLookup || pgconn.Timeout(err) || errors.Is(err, pgconn.ErrConnClosed) ||
+		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, net.ErrClosed)
+}
