@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
@@ -94,27 +93,8 @@ func (r *Rows) IsNull(column int) bool { return r.batch.Columns[column].States[r
 //	BYTES                             []byte
 //	DATE, TIMESTAMP                   time.Time, whose clock in UTC shows the value
 //	TIMESTAMP WITH LOCAL TIME ZONE    time.Time, the instant, in UTC
-func (r *Rows) Value(column int) any {
-	if r.IsNull(column) {
-		return nil
-	}
-	switch v := &r.batch.Columns[column]; v.Type.Kind {
-	case row.Boolean:
-		return v.Ints[r.at] != 0
-	case row.TinyInt, row.SmallInt, row.Int, row.BigInt:
-		return v.Ints[r.at]
-	case row.Float:
-		return math.Float32frombits(uint32(v.Ints[r.at]))
-	case row.Double:
-		return math.Float64frombits(uint64(v.Ints[r.at]))
-	case row.Bytes:
-		return append([]byte{}, v.Bytes(r.at)...)
-	case row.Date, row.Timestamp, row.ZonedTimestamp:
-		return timeOf(v, r.at)
-	default:
-		return string(appendText(nil, v, r.at))
-	}
-}
+//	ARRAY                             []any, of its elements' values
+func (r *Rows) Value(column int) any { return valueOf(&r.batch.Columns[column], r.at) }
 
 // AppendText appends a column of the current row to out as text, and nothing for NULL.
 //
@@ -126,6 +106,8 @@ func (r *Rows) Value(column int) any {
 //	TIME(p)                           15:04:05, with exactly p fraction digits
 //	TIMESTAMP(p)                      2006-01-02T15:04:05, with exactly p fraction digits
 //	TIMESTAMP WITH LOCAL TIME ZONE    the same in UTC, followed by Z
+//	ARRAY                             a JSON array, with null for NULL; an element's text is quoted
+//	                                  unless it is a boolean, an integer or a finite FLOAT or DOUBLE
 func (r *Rows) AppendText(out []byte, column int) []byte {
 	if r.IsNull(column) {
 		return out

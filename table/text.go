@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/cdc-sinkd/cdc-sinkd/internal/jsontext"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
 )
 
@@ -38,9 +39,28 @@ func appendText(out []byte, v *row.Vector, i int) []byte {
 		return append(out, v.Bytes(i)...)
 	case row.Bytes:
 		return base64.StdEncoding.AppendEncode(out, v.Bytes(i))
+	case row.Array:
+		return appendArray(out, elementsOf(v, i))
 	default:
 		return strconv.AppendInt(out, v.Ints[i], 10)
 	}
+}
+
+func appendArray(out []byte, elements row.Vector) []byte {
+	var text []byte
+	out = append(out, '[')
+	for i, state := range elements.States {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		if state != row.Present {
+			out = append(out, "null"...)
+			continue
+		}
+		text = appendText(text[:0], &elements, i)
+		out = jsontext.AppendValue(out, elements.Type.Kind, text)
+	}
+	return append(out, ']')
 }
 
 func timeOf(v *row.Vector, i int) time.Time {

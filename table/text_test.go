@@ -42,6 +42,14 @@ func TestTextAndValueOfEachType(t *testing.T) {
 		{"STRING", "é\n", "é\n", "é\n"},
 		{"BYTES", "fbff", "+/8=", []byte{0xfb, 0xff}},
 		{"BYTES", "", "", []byte{}},
+		{"ARRAY<INT>", "", "[]", []any{}},
+		{"ARRAY<INT>", "NULL,-1", "[null,-1]", []any{nil, int64(-1)}},
+		{"ARRAY<BOOLEAN>", "true", "[true]", []any{true}},
+		{"ARRAY<DOUBLE>", "0.5,Infinity", `[0.5,"Infinity"]`, []any{0.5, math.Inf(1)}},
+		{"ARRAY<DECIMAL(20, 2)>", "-1.50,NULL", `["-1.50",null]`, []any{"-1.50", nil}},
+		{"ARRAY<DATE>", "-719162", `["0001-01-01"]`, []any{time.Time{}}},
+		{"ARRAY<STRING>", "null,\"é\n", `["null","\"é\n"]`, []any{"null", "\"é\n"}},
+		{"ARRAY<BYTES>", "fbff", `["+/8="]`, []any{[]byte{0xfb, 0xff}}},
 	} {
 		columnType, err := row.ParseType(c.columnType)
 		paimontest.Must(t, err)

@@ -30,7 +30,8 @@ type Schema struct {
 // Column is one column of a table.
 type Column struct {
 	Name string
-	// Type is Paimon's name of the type, such as "BIGINT" or "DECIMAL(10, 2)", without NOT NULL.
+	// Type is Paimon's name of the type, such as "BIGINT", "DECIMAL(10, 2)" or "ARRAY<STRING>",
+	// without NOT NULL.
 	Type    string
 	Comment string
 }

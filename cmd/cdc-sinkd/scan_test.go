@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/jsontext"
 )
 
 const sampleWarehouse = "../../table/testdata/warehouse"
@@ -67,7 +69,7 @@ func FuzzQuotedTextReadsBack(f *testing.F) {
 		if !utf8.ValidString(text) || strings.Contains(text, "\r\n") {
 			t.Skip("the standard decoders change such text")
 		}
-		quoted := appendJSONString(nil, []byte(text))
+		quoted := jsontext.AppendString(nil, []byte(text))
 		var decoded string
 		if err := json.Unmarshal(quoted, &decoded); err != nil || decoded != text || strings.ContainsFunc(string(quoted), isUnsafe) {
 			t.Errorf("JSON %s gives %q, %v", quoted, decoded, err)

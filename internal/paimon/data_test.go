@@ -10,8 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/parquet-go/parquet-go"
-
 	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon/paimontest"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
@@ -111,11 +109,7 @@ func TestHugeValuesKeepBatchesAndMetadataSmall(t *testing.T) {
 	}
 	wantRows(t, store, file, schema, schema, want)
 
-	content, err := store.Get(t.Context(), table.DataPath(bucket, file.Name))
-	must(t, err)
-	opened, err := parquet.OpenFile(bytes.NewReader(content), file.Size)
-	must(t, err)
-	if groups := len(opened.RowGroups()); groups != 2 {
+	if groups := len(openParquet(t, store, file).RowGroups()); groups != 2 {
 		t.Errorf("%d bytes are in %d row groups", file.Size, groups)
 	}
 	r, err := paimon.OpenDataFile(t.Context(), store, table, bucket, file, schema, schema)
