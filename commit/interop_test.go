@@ -203,7 +203,7 @@ func TestOutsideReadersFollowATablesLife(t *testing.T) {
 
 func TestJavasFilesAreReadAndKept(t *testing.T) {
 	w := newWarehouse(t)
-	schema := paimontest.NewSchema(t, 1, slices.Concat([]string{"BIGINT"}, paimontest.AllTypes)...)
+	schema := paimontest.NewSchema(t, 1, slices.Concat([]string{"BIGINT"}, paimontest.AllTypes, paimontest.ArraysOf(paimontest.AllTypes))...)
 	rows := paimontest.RandomRows(rand.New(rand.NewPCG(3, 0)), schema, 20_000)
 	for c := range rows.Columns[1:] { // few values at first, so that Java starts dictionaries
 		repeated, refs := row.NewBatch(schema.Types()[1+c:2+c]), make([]row.Ref, rows.Len())

@@ -8,7 +8,14 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/cdc-sinkd/cdc-sinkd/commit"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/catalog"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/jsontext"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon/paimontest"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/storage"
 )
 
 const sampleWarehouse = "../../table/testdata/warehouse"
@@ -33,6 +40,40 @@ func TestScanFormats(t *testing.T) {
 		if got := invoke(t, "scan", sampleWarehouse, "shop.oddities", "--format", format); got != (outcome{stdout: want}) {
 			t.Errorf("%s: exit %d, stderr %q, stdout:\n%s", format, got.code, got.stderr, got.stdout)
 		}
+	}
+}
+
+func TestScanOfArrays(t *testing.T) {
+	store, name := storage.NewScratch(t.TempDir()), paimon.TableName{Database: "db", Table: "t"}
+	schema := paimontest.NewSchema(t, 1, "INT", "ARRAY<STRING>")
+	committer := commit.New(commit.Options{Store: store, Catalog: catalog.NewFilesystem(store), Clock: clock.System{}, User: "test"})
+	replaceRows := func(after int64, arrays ...string) {
+		rows := row.NewBatch(schema.Types())
+		for key, array := range arrays {
+			rows.Ops, rows.Sequences = append(rows.Ops, row.Insert), append(rows.Sequences, 0)
+			rows.Columns[0].AppendInt(int64(key))
+			if array == "none" {
+				rows.Columns[1].AppendAbsent(row.Null)
+			} else {
+				paimontest.AppendText(t, &rows.Columns[1], array)
+			}
+		}
+		added := []paimon.Entry{{TotalBuckets: 1, File: paimontest.WriteFile(t, store, name, paimon.Bucket{}, schema, rows)}}
+		must(t, committer.Publish(t.Context(), commit.Change{Table: name, After: after, Checkpoint: after + 1, Replace: true, NewSchema: schema, Added: added}))
+	}
+	replaceRows(0, "none", "", "a\n,NULL")
+	for format, want := range map[string]string{
+		"jsonl": `{"c0":0,"c1":null}` + "\n" + `{"c0":1,"c1":[]}` + "\n" + `{"c0":2,"c1":["a\n",null]}`,
+		"csv":   "c0,c1\n0,\n1,[]\n" + `2,"[""a\n"",null]"`,
+		"table": "c0  c1\n0   NULL\n1   []\n" + `2   ["a\n",null]`,
+	} {
+		if got := invoke(t, "scan", store.Root(), "db.t", "--format", format); got != (outcome{stdout: want + "\n"}) {
+			t.Errorf("%s: exit %d, stderr %q, stdout:\n%s", format, got.code, got.stderr, got.stdout)
+		}
+	}
+	replaceRows(1, "\xff")
+	if got := invoke(t, "scan", store.Root(), "db.t", "--format", "jsonl"); got.code != exitFailed || !strings.Contains(got.stderr, "not UTF-8") {
+		t.Errorf("with invalid text: %+v", got)
 	}
 }
 
