@@ -34,16 +34,19 @@ func EachFlavor(t *testing.T, test func(t *testing.T, flavor Flavor)) {
 	}
 }
 
+// Pick returns the first of two things for MySQL and MariaDB, and the second for Postgres.
+func Pick[T any](f Flavor, mysql, postgres T) T {
+	if f.IsPostgres() {
+		return postgres
+	}
+	return mysql
+}
+
 // IsPostgres reports whether the flavor is some version of Postgres.
 func (f Flavor) IsPostgres() bool { return f == Postgres || f == PostgresLatest }
 
 // Database is the mirror's name for where the shop's tables are: MySQL's database, or Postgres's schema.
-func (f Flavor) Database() string {
-	if f.IsPostgres() {
-		return "public"
-	}
-	return "shop"
-}
+func (f Flavor) Database() string { return Pick(f, "shop", "public") }
 
 // An engine is what MySQL and MariaDB, or the versions of Postgres, have in common.
 type engine struct {
@@ -55,9 +58,4 @@ type engine struct {
 	shutdown, abort os.Signal
 }
 
-func (f Flavor) engine() engine {
-	if f.IsPostgres() {
-		return postgresEngine
-	}
-	return mysqlEngine
-}
+func (f Flavor) engine() engine { return Pick(f, mysqlEngine, postgresEngine) }

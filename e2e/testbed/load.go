@@ -5,11 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync/atomic"
 	"time"
 
-	"github.com/go-mysql-org/go-mysql/client"
 	"github.com/go-mysql-org/go-mysql/mysql"
+	"github.com/jackc/pgx/v5/pgconn"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -58,14 +59,16 @@ func (l *Load) Stop() error {
 }
 
 func (l *Load) runSession(ctx context.Context, s *Server, pause time.Duration, next func() []string) error {
-	conn, err := s.Dial()
+	execute, hangUp, err := s.dialForWrites()
 	if err != nil {
 		return err
 	}
-	defer conn.Close()
+	defer hangUp()
 	for ctx.Err() == nil {
-		if err := commit(conn, next()); err != nil {
-			return err
+		for _, statement := range slices.Concat([]string{"BEGIN"}, next(), []string{"COMMIT"}) {
+			if err := execute(statement); err != nil {
+				return err
+			}
 		}
 		l.committed.Add(1)
 		time.Sleep(pause)
@@ -73,20 +76,26 @@ func (l *Load) runSession(ctx context.Context, s *Server, pause time.Duration, n
 	return nil
 }
 
-func commit(conn *client.Conn, statements []string) error {
-	if err := conn.Begin(); err != nil {
-		return err
+func (s *Server) dialForWrites() (execute func(string) error, hangUp func(), err error) {
+	if s.Flavor.IsPostgres() {
+		session, err := s.DialPostgres("")
+		return func(sql string) error { _, err := session.Query(sql); return err }, session.Close, err
 	}
-	for _, statement := range statements {
-		if _, err := conn.Execute(statement); err != nil {
-			return fmt.Errorf("%s: %w", statement, err)
+	conn, err := s.Dial()
+	return func(sql string) error {
+		if _, err := conn.Execute(sql); err != nil {
+			return fmt.Errorf("%s: %w", sql, err)
 		}
-	}
-	return conn.Commit()
+		return nil
+	}, func() { _ = conn.Close() }, err
 }
 
 // isTransient is true of a deadlock and of a server that is going or gone.
 func isTransient(err error) bool {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		const deadlock, shutdown, notReady = "40P01", "57P01", "57P03"
+		return slices.Contains([]string{deadlock, shutdown, notReady}, refusal.Code)
+	}
 	refusal, ok := errors.AsType[*mysql.MyError](err)
 	if !ok {
 		return err != nil

@@ -11,6 +11,9 @@ import (
 	"strings"
 )
 
+// Slot names a Postgres pipeline's replication slot and its publication.
+const Slot = "cdc_sinkd"
+
 // Settings are the keys of a pipeline file, each written "section/key". Values are YAML.
 type Settings map[string]string
 
@@ -50,6 +53,9 @@ func NewPipeline(binary, dir string, server *Server, overrides Settings) (*Pipel
 		"pipeline/schema.change.behavior":   "evolve",
 		"daemon/state.dir":                  p.StateDir,
 		"daemon/http.listen":                `"off"`,
+	}
+	if server.Flavor.IsPostgres() {
+		maps.Copy(p.settings, Settings{"source/type": "postgres", "source/tables": `shop.public.\.*`, "source/slot.name": Slot})
 	}
 	return p, p.Configure(overrides)
 }

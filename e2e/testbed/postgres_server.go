@@ -31,7 +31,7 @@ func postgresFlags(Flavor) []string {
 
 func installPostgres(s *Server) ([]string, error) {
 	rules := fmt.Sprintf("host all %s samehost trust\nhost all all samehost scram-sha-256\n", superuser)
-	if err := os.WriteFile(filepath.Join(s.dataDir(), "pg_hba.conf"), []byte(rules), 0o600); err != nil {
+	if err := s.WriteFile("pg_hba.conf", []byte(rules)); err != nil {
 		return nil, err
 	}
 	if err := os.Chmod(s.dataDir(), 0o700); err != nil {
@@ -78,4 +78,13 @@ func (s *Server) handOver(root string) error {
 func (s *Server) unprivileged(cmd *exec.Cmd) *exec.Cmd {
 	cmd.Dir, cmd.SysProcAttr = s.dir, &syscall.SysProcAttr{Credential: s.owner}
 	return cmd
+}
+
+// WriteFile puts a file, such as pg_hba.conf or server.key, into Postgres's data folder.
+func (s *Server) WriteFile(name string, content []byte) error {
+	file := filepath.Join(s.dataDir(), name)
+	if err := os.WriteFile(file, content, 0o600); err != nil {
+		return err
+	}
+	return s.handOver(file)
 }

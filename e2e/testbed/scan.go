@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -59,10 +60,7 @@ func parseJSONLines(schema Schema, out []byte) (Table, error) {
 			return Table{}, fmt.Errorf("scan printed %s, want the columns in the table's order", abridge(string(line)))
 		}
 		for i, column := range schema.Columns {
-			cell, err := Null, error(nil)
-			if value := object[column.Name]; string(value) != "null" {
-				cell, err = parsers[i](value)
-			}
+			cell, err := parsers[i].orNull(object[column.Name])
 			if err != nil {
 				return Table{}, fmt.Errorf("scan printed %s for %s (%s): %w", abridge(string(object[column.Name])), column.Name, column.Type, err)
 			}
@@ -89,13 +87,22 @@ func inColumnOrder(schema Schema, line []byte) bool {
 // A cellParser turns a JSON value that is not null into a canonical cell.
 type cellParser func(value json.RawMessage) (string, error)
 
+func (parse cellParser) orNull(value json.RawMessage) (string, error) {
+	if string(value) == "null" {
+		return Null, nil
+	}
+	return parse(value)
+}
+
 func parserFor(declared string) cellParser {
 	parts := paimonType.FindStringSubmatch(declared)
 	switch parts[1] {
 	case "FLOAT":
-		return decodeThen(floatCell)
+		return floatParser(floatCell)
 	case "DOUBLE":
-		return decodeThen(doubleCell)
+		return floatParser(doubleCell)
+	case "ARRAY":
+		return arrayParser(parserFor(strings.TrimPrefix(declared, "ARRAY<")))
 	case "BOOLEAN":
 		return decodeThen(strconv.FormatBool)
 	case "BYTES":
@@ -115,6 +122,29 @@ func decodeThen[T any](cell func(T) string) cellParser {
 		var decoded T
 		err := json.Unmarshal(value, &decoded)
 		return cell(decoded), err
+	}
+}
+
+func floatParser[F float32 | float64](cell func(F) string) cellParser {
+	words := map[string]float64{`"NaN"`: math.NaN(), `"Infinity"`: math.Inf(1), `"-Infinity"`: math.Inf(-1)}
+	number := decodeThen(cell)
+	return func(value json.RawMessage) (string, error) {
+		if special, ok := words[string(value)]; ok {
+			return cell(F(special)), nil
+		}
+		return number(value)
+	}
+}
+
+func arrayParser(element cellParser) cellParser {
+	return func(value json.RawMessage) (string, error) {
+		var values []json.RawMessage
+		err := json.Unmarshal(value, &values)
+		cells := make([]string, len(values))
+		for i := 0; err == nil && i < len(values); i++ {
+			cells[i], err = element.orNull(values[i])
+		}
+		return arrayCell(cells), err
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 )
 
@@ -26,8 +27,10 @@ func (b Sysbench) TableNames() []string {
 
 // Prepare creates the database and fills its tables.
 func (b Sysbench) Prepare() error {
-	if err := b.Server.RunScript("CREATE DATABASE shop"); err != nil {
-		return err
+	if !b.Server.Flavor.IsPostgres() {
+		if err := b.Server.RunScript("CREATE DATABASE shop"); err != nil {
+			return err
+		}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), scriptTimeout)
 	defer cancel()
@@ -56,8 +59,10 @@ func (b Sysbench) command(ctx context.Context, args ...string) (*exec.Cmd, error
 	if err != nil {
 		return nil, err
 	}
-	return exec.CommandContext(ctx, filepath.Join(programs, "bin", "sysbench"), append([]string{
-		"oltp_write_only", "--db-driver=mysql", "--mysql-host=" + b.Server.Host, "--mysql-port=" + strconv.Itoa(b.Server.Port),
-		"--mysql-user=root", "--mysql-db=shop", "--tables=" + strconv.Itoa(b.Tables), "--table-size=" + strconv.Itoa(b.RowsPerTable),
-	}, args...)...), nil
+	driver := Pick(b.Server.Flavor, "mysql", "pgsql")
+	login := Pick(b.Server.Flavor, []string{"--mysql-user=root"}, []string{"--pgsql-user=" + User, "--pgsql-password=" + Password})
+	return exec.CommandContext(ctx, filepath.Join(programs, "bin", "sysbench"), slices.Concat([]string{
+		"oltp_write_only", "--db-driver=" + driver, "--" + driver + "-host=" + b.Server.Host, "--" + driver + "-port=" + strconv.Itoa(b.Server.Port),
+		"--" + driver + "-db=shop", "--tables=" + strconv.Itoa(b.Tables), "--table-size=" + strconv.Itoa(b.RowsPerTable),
+	}, login, args)...), nil
 }

@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -9,9 +10,33 @@ import (
 
 // A Column is a field of a Paimon schema, with its type as Paimon spells it: "INT NOT NULL".
 type Column struct {
-	Name    string `json:"name"`
-	Type    string `json:"type"`
-	Comment string `json:"description"`
+	Name    string
+	Type    string
+	Comment string
+}
+
+// UnmarshalJSON reads a field of a schema file.
+func (c *Column) UnmarshalJSON(text []byte) error {
+	var field struct {
+		Name, Description string
+		Type              typeName
+	}
+	err := json.Unmarshal(text, &field)
+	*c = Column{field.Name, string(field.Type), field.Description}
+	return err
+}
+
+// A typeName is a string in a schema file, except that an array's is an object.
+type typeName string
+
+func (n *typeName) UnmarshalJSON(text []byte) error {
+	if text[0] == '"' {
+		return json.Unmarshal(text, (*string)(n))
+	}
+	var array struct{ Type, Element typeName }
+	err := json.Unmarshal(text, &array)
+	*n = typeName(strings.Replace(string(array.Type), "ARRAY", "ARRAY<"+string(array.Element)+">", 1))
+	return err
 }
 
 // A Schema is the part of a Paimon schema that follows from the source table.
@@ -32,11 +57,12 @@ type Table struct {
 //	BOOLEAN        true, false
 //	integers       -12
 //	DECIMAL        -0.50, with the column's scale
-//	FLOAT, DOUBLE  the IEEE 754 bits as 8 or 16 hex digits
+//	FLOAT, DOUBLE  the IEEE 754 bits as 8 or 16 hex digits, every NaN being the plain quiet one
 //	DATE           2006-01-02
 //	TIMESTAMP      2006-01-02T15:04:05.000000 at any precision, in UTC if it has a zone
 //	BYTES          lower-case hex
 //	STRING         UTF-8, with \\, \t and \n escaped
+//	ARRAY          [1;\N;] for 1 and NULL, with \; for a semicolon in an element
 type Row string
 
 // Null is the cell of a NULL.
@@ -46,8 +72,27 @@ const timestampLayout = "2006-01-02T15:04:05.000000"
 
 var stringCell = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`).Replace
 
-func floatCell(f float32) string  { return fmt.Sprintf("%08x", math.Float32bits(f)) }
-func doubleCell(f float64) string { return fmt.Sprintf("%016x", math.Float64bits(f)) }
+func floatCell(f float32) string {
+	if math.IsNaN(float64(f)) {
+		return "7fc00000"
+	}
+	return fmt.Sprintf("%08x", math.Float32bits(f))
+}
+
+func doubleCell(f float64) string {
+	if math.IsNaN(f) {
+		return "7ff8000000000000"
+	}
+	return fmt.Sprintf("%016x", math.Float64bits(f))
+}
+
+func arrayCell(elements []string) string {
+	var cell strings.Builder
+	for _, element := range elements {
+		cell.WriteString(strings.ReplaceAll(element, ";", `\;`) + ";")
+	}
+	return "[" + cell.String() + "]"
+}
 
 // NewRow joins cells that are already in canonical form.
 func NewRow(cells ...string) Row { return Row(strings.Join(cells, "\t")) }

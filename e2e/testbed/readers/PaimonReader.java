@@ -26,6 +26,7 @@ import org.apache.paimon.catalog.CatalogFactory;
 import org.apache.paimon.catalog.Identifier;
 import org.apache.paimon.data.BinaryString;
 import org.apache.paimon.data.Decimal;
+import org.apache.paimon.data.InternalArray;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.data.Timestamp;
 import org.apache.paimon.options.Options;
@@ -36,6 +37,7 @@ import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.JsonNode;
 import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.ObjectMapper;
 import org.apache.paimon.table.Table;
 import org.apache.paimon.table.source.ReadBuilder;
+import org.apache.paimon.types.ArrayType;
 import org.apache.paimon.types.DataField;
 import org.apache.paimon.types.DataType;
 import org.apache.paimon.types.DecimalType;
@@ -130,8 +132,8 @@ public final class PaimonReader {
         }
         return switch (type.getTypeRoot()) {
             case BOOLEAN, TINYINT, SMALLINT, INTEGER, BIGINT -> value.toString();
-            case FLOAT -> HEX.toHexDigits(Float.floatToRawIntBits((Float) value));
-            case DOUBLE -> HEX.toHexDigits(Double.doubleToRawLongBits((Double) value));
+            case FLOAT -> HEX.toHexDigits(Float.floatToIntBits((Float) value));
+            case DOUBLE -> HEX.toHexDigits(Double.doubleToLongBits((Double) value));
             case DECIMAL -> ((Decimal) value).toBigDecimal().toPlainString();
             case DATE -> LocalDate.ofEpochDay((Integer) value).toString();
             case TIMESTAMP_WITHOUT_TIME_ZONE, TIMESTAMP_WITH_LOCAL_TIME_ZONE ->
@@ -139,8 +141,18 @@ public final class PaimonReader {
             case VARBINARY -> HEX.formatHex((byte[]) value);
             case VARCHAR -> new String(((BinaryString) value).toBytes(), ISO_8859_1)
                     .replace("\\", "\\\\").replace("\t", "\\t").replace("\n", "\\n");
+            case ARRAY -> formatArray(((ArrayType) type).getElementType(), (InternalArray) value);
             default -> throw new IllegalArgumentException("no canonical form for " + type);
         };
+    }
+
+    private static String formatArray(DataType element, InternalArray array) {
+        InternalArray.ElementGetter getter = InternalArray.createElementGetter(element);
+        StringBuilder cell = new StringBuilder("[");
+        for (int i = 0; i < array.size(); i++) {
+            cell.append(format(element, getter.getElementOrNull(array, i)).replace(";", "\\;")).append(';');
+        }
+        return cell.append(']').toString();
     }
 
     private static Object parse(DataType type, String cell) {

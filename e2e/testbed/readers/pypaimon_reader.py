@@ -1,6 +1,7 @@
 """Reads tables with pypaimon. reader.go has the protocol, table.go the form of a row."""
 
 import json
+import math
 import struct
 import sys
 import traceback
@@ -31,8 +32,8 @@ FORMATS: dict[str, Callable[[Any], str]] = {
     "SMALLINT": str,
     "INT": str,
     "BIGINT": str,
-    "FLOAT": lambda value: struct.pack(">f", value).hex(),
-    "DOUBLE": lambda value: struct.pack(">d", value).hex(),
+    "FLOAT": lambda value: struct.pack(">f", math.nan if math.isnan(value) else value).hex(),
+    "DOUBLE": lambda value: struct.pack(">d", math.nan if math.isnan(value) else value).hex(),
     "DECIMAL": lambda value: format(value, "f"),
     "DATE": lambda value: value.isoformat(),
     "TIMESTAMP": lambda value: value.isoformat(timespec="microseconds"),
@@ -41,7 +42,17 @@ FORMATS: dict[str, Callable[[Any], str]] = {
 }
 
 
+def format_arrays(element_type: str, column: pa.Array) -> list[str]:
+    elements = iter(format_column(element_type, column.flatten()))
+    return [
+        "\\N" if length is None else "[" + "".join(next(elements).replace(";", "\\;") + ";" for _ in range(length)) + "]"
+        for length in column.value_lengths().to_pylist()
+    ]
+
+
 def format_column(paimon_type: str, column: pa.Array) -> list[str]:
+    if paimon_type.startswith("ARRAY<"):
+        return format_arrays(paimon_type.removeprefix("ARRAY<").rpartition(">")[0], column)
     if pa.types.is_timestamp(column.type):
         column = column.cast(pa.timestamp("us"))  # drops the zone and keeps the instant
     render = FORMATS[paimon_type.replace("(", " ").split()[0]]
