@@ -24,22 +24,25 @@ type fault struct {
 var faults = []fault{
 	{"wrong password", func(m *mirror) {
 		m.must(m.Configure(testbed.Settings{"source/password": "not-" + testbed.Password}))
-	}, "denied|refused", `source\.password`},
+	}, "denied|refused|authentication failed", `source\.password`},
 	{"unreachable host", func(m *mirror) {
 		closed, err := testbed.FreePort()
 		m.must(err)
 		m.must(m.Configure(testbed.Settings{"source/port": fmt.Sprint(closed)}))
 	}, `127\.0\.0\.1:\d+`, "hostname"},
-	{"no REPLICATION SLAVE grant", withOnly("SELECT, SHOW DATABASES, REPLICATION CLIENT"), "REPLICATION SLAVE", "GRANT .* TO"},
-	{"no REPLICATION CLIENT grant", withOnly("SELECT, SHOW DATABASES, REPLICATION SLAVE"), "REPLICATION CLIENT|BINLOG MONITOR", "GRANT .* TO"},
-	{"no SELECT grant", withOnly("SHOW DATABASES, REPLICATION SLAVE, REPLICATION CLIENT"), "SELECT", "GRANT"},
 	{"unwritable warehouse", func(m *mirror) {
 		// Permissions do not stop root, but a file in the way does.
 		m.must(m.Configure(testbed.Settings{"sink/catalog.properties.warehouse": filepath.Join(m.File, "lake")}))
 	}, `write.*pipeline\.yaml/lake`, "another path"},
 	{"pattern that matches nothing", func(m *mirror) {
-		m.must(m.Configure(testbed.Settings{"source/tables": "shop.nothing"}))
-	}, `shop\.nothing`, `source\.tables`},
+		m.must(m.Configure(testbed.Settings{"source/tables": testbed.Pick(m.source.Flavor, "shop.nothing", "shop.public.nothing")}))
+	}, `shop\.(public\.)?nothing`, `source\.tables`},
+}
+
+var mysqlFaults = []fault{
+	{"no REPLICATION SLAVE grant", withOnly("SELECT, SHOW DATABASES, REPLICATION CLIENT"), "REPLICATION SLAVE", "GRANT .* TO"},
+	{"no REPLICATION CLIENT grant", withOnly("SELECT, SHOW DATABASES, REPLICATION SLAVE"), "REPLICATION CLIENT|BINLOG MONITOR", "GRANT .* TO"},
+	{"no SELECT grant", withOnly("SHOW DATABASES, REPLICATION SLAVE, REPLICATION CLIENT"), "SELECT", "GRANT"},
 	{"statement format", func(m *mirror) {
 		m.exec("SET GLOBAL binlog_format = STATEMENT")
 		m.t.Cleanup(func() { m.exec("SET GLOBAL binlog_format = ROW") })
@@ -47,6 +50,20 @@ var faults = []fault{
 	{"binlog off", func(m *mirror) { // last, as it is not undone
 		m.source.Restart(m.t, "--skip-log-bin")
 	}, "off|disabled", "log.bin"},
+}
+
+var postgresFaults = []fault{
+	{"no REPLICATION", func(m *mirror) {
+		m.exec("RESET ROLE; ALTER ROLE cdc NOREPLICATION")
+		m.t.Cleanup(func() { m.exec("RESET ROLE; ALTER ROLE cdc REPLICATION") })
+	}, "REPLICATION", "ALTER ROLE .*cdc.* REPLICATION"},
+	{"no free slot", func(m *mirror) {
+		m.exec("SELECT pg_create_physical_replication_slot('taken_' || i) FROM generate_series(1, current_setting('max_replication_slots')::int) i")
+		m.t.Cleanup(func() { m.exec("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots") })
+	}, "slots", "max_replication_slots"},
+	{"wal_level", func(m *mirror) { // last, as it is not undone
+		m.source.Restart(m.t, "--wal_level=replica")
+	}, "wal_level.*replica", "wal_level ?= ?'?logical"},
 }
 
 func withOnly(grants string) func(*mirror) {
@@ -58,16 +75,16 @@ func withOnly(grants string) func(*mirror) {
 }
 
 func TestFaultsAreRefusedWithCauseAndFix(t *testing.T) {
-	onEachFlavor(t, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, sources, func(t *testing.T, flavor testbed.Flavor) {
 		source := startShop(t, flavor, notesTable)
-		for _, fault := range faults {
+		for _, fault := range slices.Concat(faults, testbed.Pick(flavor, mysqlFaults, postgresFaults)) {
 			t.Run(fault.name, func(t *testing.T) {
 				m := newMirror(t, source, nil)
 				fault.arrange(m)
 				for _, verb := range []string{"check", "run"} {
 					assertExplains(t, m.expectExit(testbed.ExitFailed, verb, m.File), fault.cause, fault.fix)
 				}
-				if files := filesUnder(t, filepath.Join(m.Warehouse, database+".db")); len(files) > 0 {
+				if files := filesUnder(t, filepath.Join(m.Warehouse, m.database+".db")); len(files) > 0 {
 					t.Errorf("a refused run wrote %v", files)
 				}
 			})
@@ -85,7 +102,7 @@ func TestForeignTableIsParkedAndUntouched(t *testing.T) {
 			}).catchUp()
 		},
 		"made by another engine and still empty": func(m *mirror) {
-			dir := filepath.Join(testbed.TableDir(m.Warehouse, database, "notes"), "schema")
+			dir := filepath.Join(testbed.TableDir(m.Warehouse, m.database, "notes"), "schema")
 			m.must(os.MkdirAll(dir, 0o750))
 			m.must(os.WriteFile(filepath.Join(dir, "schema-0"), []byte(`{"version": 3, "id": 0,
 				"fields": [{"id": 0, "name": "title", "type": "STRING NOT NULL"}], "highestFieldId": 0,
@@ -95,7 +112,7 @@ func TestForeignTableIsParkedAndUntouched(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			m := newMirror(t, source, nil)
 			makeForeignTable(m)
-			foreign := testbed.TableDir(m.Warehouse, database, "notes")
+			foreign := testbed.TableDir(m.Warehouse, m.database, "notes")
 			before := digests(t, foreign)
 
 			const fix = "move|remove|delete|drop|another warehouse"

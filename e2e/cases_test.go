@@ -29,20 +29,20 @@ type block struct {
 // What the daemon heals by copying a table again. A block with none of it must come from the log.
 var (
 	healedByCopy = regexp.MustCompile(`(?im)^(/\*.*?\*/ )?(/\*!\d+ )?(CREATE|ALTER|DROP|RENAME|TRUNCATE|OPTIMIZE)\b|` +
-		`binlog_format = (STATEMENT|MIXED)|binlog_row_image = MINIMAL|PARTIAL_JSON`)
+		`binlog_format = (STATEMENT|MIXED)|binlog_row_image = MINIMAL|PARTIAL_JSON|pg_drop_replication_slot|^VACUUM FULL`)
 	cascade = regexp.MustCompile(`(?i)ON (DELETE|UPDATE) (CASCADE|SET NULL)`)
 )
 
 func TestCases(t *testing.T) {
-	files, err := filepath.Glob("testdata/cases/mysql/*.sql")
-	if err != nil || len(files) == 0 {
-		t.Fatalf("no cases: %v", err)
-	}
-	onEachFlavor(t, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, allServers, func(t *testing.T, flavor testbed.Flavor) {
+		files, err := filepath.Glob(filepath.Join("testdata", "cases", testbed.Pick(flavor, "mysql", "postgres"), "*.sql"))
+		if err != nil || len(files) == 0 {
+			t.Fatalf("no cases: %v", err)
+		}
 		shared := testbed.Start(t, flavor)
 		for _, file := range files {
-			c := readCase(t, file)
-			if !slices.Contains(c.flavors, string(flavor)) {
+			c := readCase(t, file, flavor)
+			if !slices.Contains(c.flavors, testbed.Pick(flavor, string(flavor), "postgres")) {
 				continue
 			}
 			passed := t.Run(c.name, func(t *testing.T) {
@@ -60,7 +60,7 @@ func TestCases(t *testing.T) {
 	})
 }
 
-func readCase(t *testing.T, file string) sqlCase {
+func readCase(t *testing.T, file string, flavor testbed.Flavor) sqlCase {
 	t.Helper()
 	text, err := os.ReadFile(file)
 	testbed.Must(t, err)
@@ -75,7 +75,7 @@ func readCase(t *testing.T, file string) sqlCase {
 		case strings.HasPrefix(line, "-- @parks"):
 			next.parks[words[2]] = words[3]
 		case strings.HasPrefix(line, "-- @sync"):
-			next.mayCopy = len(c.blocks) == 0 || healedByCopy.MatchString(next.sql) || cascade.Match(text)
+			next.mayCopy = len(c.blocks) == 0 || healedByCopy.MatchString(next.sql) || !flavor.IsPostgres() && cascade.Match(text)
 			c.blocks = append(c.blocks, next)
 			next = block{parks: map[string]string{}}
 		case !strings.HasPrefix(line, "-- "):
@@ -89,7 +89,11 @@ func readCase(t *testing.T, file string) sqlCase {
 }
 
 func (c sqlCase) run(m *mirror) {
-	m.source.Exec(m.t, "DROP DATABASE IF EXISTS shop; DROP DATABASE IF EXISTS other; CREATE DATABASE shop;")
+	if m.source.Flavor.IsPostgres() { // the slot goes with its database
+		m.source.ExecIn(m.t, "postgres", "DROP DATABASE shop WITH (FORCE); CREATE DATABASE shop OWNER "+testbed.User)
+	} else {
+		m.source.Exec(m.t, "DROP DATABASE IF EXISTS shop; DROP DATABASE IF EXISTS other; CREATE DATABASE shop;")
+	}
 	var before testbed.Status
 	for i, b := range c.blocks {
 		m.t.Logf("block %d of %d", i+1, len(c.blocks))
@@ -106,26 +110,24 @@ func (c sqlCase) run(m *mirror) {
 }
 
 func (b block) check(m *mirror, before, after testbed.Status) {
-	tables, err := m.source.Tables(database)
+	tables, err := m.source.Tables(m.database)
 	m.must(err)
 	for _, table := range tables {
-		got := after.Table(database + "." + table)
+		got := after.Table(m.database + "." + table)
 		if word, parked := b.parks[table]; parked {
-			if got.State != "parked" || !strings.Contains(got.Reason, word) {
-				m.t.Fatalf("want %s parked for a reason with %q, but it is %+v", table, word, got)
-			}
+			m.assertParked(table, regexp.QuoteMeta(word))
 			continue
 		}
 		if got.State != "streaming" || got.Copies < 1 {
 			m.t.Fatalf("want %s streaming after a copy, but it is %+v", table, got)
 		}
-		m.assertEqual(table)
+		m.assertMirrors(table, strings.TrimPrefix(got.Sink, m.database+"."))
 		if was := before.Table(got.Source); !b.mayCopy && got.Copies != was.Copies {
 			m.t.Errorf("%s went from %d copies to %d, though the log had all its changes", table, was.Copies, got.Copies)
 		}
 	}
 	for _, got := range after.Tables {
-		if !slices.Contains(tables, strings.TrimPrefix(got.Source, database+".")) && got.State != "dropped" {
+		if !slices.Contains(tables, strings.TrimPrefix(got.Source, m.database+".")) && got.State != "dropped" {
 			m.t.Fatalf("the source has no table %s, but it is %+v", got.Source, got)
 		}
 	}

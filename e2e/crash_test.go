@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"strconv"
 	"testing"
 	"time"
 
@@ -12,9 +11,8 @@ import (
 )
 
 func TestEverySnapshotIsWholeThroughThirtyKills(t *testing.T) {
-	onEachFlavor(t, func(t *testing.T, flavor testbed.Flavor) {
-		const kills, throttledKills = 30, 10
-		bank := bank{accounts: 20_000}
+	onEach(t, sources, func(t *testing.T, flavor testbed.Flavor) {
+		bank := bank{flavor, 20_000}
 		m := newMirror(t, startShop(t, flavor, bank.schema()), testbed.Settings{
 			"sink/table.properties.bucket":    "3",
 			"daemon/checkpoint.interval":      "100ms",
@@ -22,49 +20,60 @@ func TestEverySnapshotIsWholeThroughThirtyKills(t *testing.T) {
 		})
 		load := bank.open(m)
 
-		killedCopying := 0
-		for kill := range kills {
-			if kill == throttledKills {
-				m.must(m.Configure(testbed.Settings{"daemon/copy.max-rows-per-second": "0"}))
-			}
-			daemon := m.startDaemon()
-			// Every other life first makes progress, however slow the machine; the rest may die recovering.
-			switch {
-			case kill == 0:
-				m.awaitStatus(daemon, "a copy", func(s testbed.Status) bool { return s.Table("shop.accounts").State == "copying" })
-			case kill%2 == 0 && kill < throttledKills:
-				m.awaitCheckpoints(daemon, 2)
-			case kill%2 == 0:
-				m.awaitSnapshots(daemon, "accounts", 1)
-			}
-			time.Sleep(rand.N(500 * time.Millisecond))
-			m.crash(daemon)
-
-			if m.status().Table("shop.accounts").State == "copying" {
-				killedCopying++
-			}
-			if kill%3 == 1 {
-				m.must(os.RemoveAll(m.StateDir))
-			}
-		}
+		m.killThirtyTimes("accounts")
 		m.must(load.Stop())
 		m.catchUp()
 
-		t.Logf("%d transactions, %d snapshots, %d kills during the copy", load.Committed(), len(m.snapshots("accounts")), killedCopying)
-		if killedCopying == 0 {
-			t.Error("no kill came during the copy")
-		}
+		t.Logf("%d transactions, %d snapshots", load.Committed(), len(m.snapshots("accounts")))
 		bank.audit(m)
 		m.assertCopiedOnce()
 	})
 }
 
+// killThirtyTimes starts with the throttled copy of a busy table, and lifts the throttle on the way.
+func (m *mirror) killThirtyTimes(table string) {
+	const kills, throttledKills = 30, 10
+	killedCopying := 0
+	for kill := range kills {
+		if kill == throttledKills {
+			m.must(m.Configure(testbed.Settings{"daemon/copy.max-rows-per-second": "0"}))
+		}
+		daemon := m.startDaemon()
+		// Every other life first makes progress, however slow the machine; the rest may die recovering.
+		switch {
+		case kill == 0:
+			m.awaitState(daemon, table, "copying")
+		case kill%2 == 0 && kill < throttledKills:
+			m.awaitCheckpoints(daemon, 2)
+		case kill%2 == 0:
+			m.awaitSnapshots(daemon, table, 1)
+		}
+		time.Sleep(rand.N(500 * time.Millisecond))
+		m.crash(daemon)
+
+		if m.tableStatus(table).State == "copying" {
+			killedCopying++
+		}
+		if kill%3 == 1 {
+			m.must(os.RemoveAll(m.StateDir))
+		}
+	}
+	m.t.Logf("%d kills during the copy", killedCopying)
+	if killedCopying == 0 {
+		m.t.Error("no kill came during the copy")
+	}
+}
+
 func TestKilledCopyResumesWhereItWas(t *testing.T) {
-	onEachFlavor(t, func(t *testing.T, flavor testbed.Flavor) {
-		const rows, rowBytes = 400_000, 128
-		const tableBytes = rows * rowBytes
+	onEach(t, sources, func(t *testing.T, flavor testbed.Flavor) {
+		const rows = 400_000
+		const tableBytes = rows * digestBytes
 		source := startShop(t, flavor, `CREATE TABLE files (id INT PRIMARY KEY, digest CHAR(128));
-			INSERT INTO files SELECT i, SHA2(i, 512) FROM `+testbed.Series(rows))
+			INSERT INTO files SELECT i, `+digestOfI(flavor)+" FROM "+testbed.Series(rows),
+			testbed.Pick(flavor, nil, []string{"--shared_preload_libraries=pg_stat_statements"})...)
+		if flavor.IsPostgres() {
+			source.ExecIn(t, "shop", "CREATE EXTENSION pg_stat_statements")
+		}
 		m := newMirror(t, source, testbed.Settings{
 			"daemon/checkpoint.interval":      "100ms",
 			"daemon/copy.max-rows-per-second": "50000",
@@ -79,7 +88,7 @@ func TestKilledCopyResumesWhereItWas(t *testing.T) {
 			return nil
 		}))
 		m.crash(daemon)
-		if state := m.status().Table("shop.files").State; state != "copying" {
+		if state := m.tableStatus("files").State; state != "copying" {
 			t.Fatalf("the table was %s at the kill, want copying", state)
 		}
 
@@ -95,18 +104,17 @@ func TestKilledCopyResumesWhereItWas(t *testing.T) {
 	})
 }
 
-// bytesSent is the source's own count, so it does not rest on the daemon's word.
+const digestBytes = 128
+
+// bytesSent is the source's own count, so it does not rest on the daemon's word. Postgres counts rows.
 func bytesSent(m *mirror) int64 {
 	m.t.Helper()
-	rows, err := m.source.Query("SHOW GLOBAL STATUS LIKE 'Bytes_sent'")
-	m.must(err)
-	sent, err := strconv.ParseInt(rows[0][1], 10, 64)
-	m.must(err)
-	return sent
+	return m.queryInt(testbed.Pick(m.source.Flavor, "SHOW GLOBAL STATUS LIKE 'Bytes_sent'",
+		fmt.Sprintf("SELECT %d * coalesce(sum(rows), 0) FROM pg_stat_statements WHERE query ~ 'files'", digestBytes)))
 }
 
 func TestSIGTERMTakesALastCheckpoint(t *testing.T) {
-	onEachFlavor(t, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, sources, func(t *testing.T, flavor testbed.Flavor) {
 		m := newMirror(t, startShop(t, flavor, notesTable), testbed.Settings{"daemon/checkpoint.interval": "1h"})
 		m.catchUp()
 		metrics := m.serveMetrics()

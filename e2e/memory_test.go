@@ -20,7 +20,7 @@ func assertSmall(t *testing.T, run testbed.Result) {
 
 // The server returns these keys in an order that is not Paimon's, and they are more than fit in memory.
 func TestManyBucketsAndACaseInsensitiveKeyInLittleMemory(t *testing.T) {
-	onEachFlavor(t, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, mysqls, func(t *testing.T, flavor testbed.Flavor) {
 		source := startShop(t, flavor, `
 			CREATE TABLE users (name VARCHAR(40) COLLATE utf8mb4_general_ci PRIMARY KEY, n INT, bio VARCHAR(600));
 			INSERT INTO users SELECT CONCAT(ELT(1 + i % 6, 'a', 'B', '_', 'é', 'Z', 'A'), i), i, REPEAT(SHA2(i, 512), 4)
@@ -33,32 +33,32 @@ func TestManyBucketsAndACaseInsensitiveKeyInLittleMemory(t *testing.T) {
 		assertSmall(t, m.catchUp())
 
 		m.assertEqual("users")
-		m.assertFoundByKey("users", source.Expected(t, database, "users"), 50)
+		m.assertFoundByKey("users", source.Expected(t, m.database, "users"), 50)
 		m.assertCopiedOnce()
 	})
 }
 
 func TestTransactionLargerThanMemoryIsPublishedWhole(t *testing.T) {
-	onEachFlavor(t, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, sources, func(t *testing.T, flavor testbed.Flavor) {
 		const rows = 60_000 // of 4 KiB: more than memoryCeiling
 		source := startShop(t, flavor, "CREATE TABLE pages (id INT PRIMARY KEY, body TEXT); INSERT INTO pages VALUES (0, 'old');")
 		m := newMirror(t, source, testbed.Settings{"daemon/memory": "64MiB", "daemon/checkpoint.interval": "50ms"})
 		m.catchUp()
-		before, copied := source.Expected(t, database, "pages"), m.latestSnapshot("pages")
+		before, copied := source.Expected(t, m.database, "pages"), m.latestSnapshot("pages")
 
 		// The bulk is shrunk again before the commit, which keeps the comparison cheap and
 		// makes the result depend on the order of the spilled runs.
 		m.exec(`BEGIN;
 			DELETE FROM pages;
-			INSERT INTO pages SELECT i, REPEAT(SHA2(i, 512), 32) FROM ` + testbed.Series(rows) + `;
+			INSERT INTO pages SELECT i, REPEAT(` + digestOfI(flavor) + `, 32) FROM ` + testbed.Series(rows) + `;
 			UPDATE pages SET body = LEFT(body, 8) WHERE id % 10 <> 0;
 			DELETE FROM pages WHERE id % 100 = 1;
 			COMMIT;`)
 		assertSmall(t, m.catchUp())
 
-		after := source.Expected(t, database, "pages")
+		after := source.Expected(t, m.database, "pages")
 		for id := copied; id <= m.latestSnapshot("pages"); id++ {
-			got := testbed.Java(t).ReadSnapshot(t, m.Warehouse, database, "pages", id)
+			got := testbed.Java(t).ReadSnapshot(t, m.Warehouse, m.database, "pages", id)
 			if err := testbed.Compare(got, after); err != nil && testbed.Compare(got, before) != nil {
 				t.Errorf("snapshot %d is neither before the transaction nor after it: %v", id, err)
 			}

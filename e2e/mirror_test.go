@@ -5,14 +5,13 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
 )
-
-// database is what every test mirrors.
-const database = "shop"
 
 // keysLookedUp is how many of a table's rows are also fetched by key.
 const keysLookedUp = 4
@@ -20,25 +19,41 @@ const keysLookedUp = 4
 // A mirror is a pipeline and its source, with methods that end the test on an error.
 type mirror struct {
 	*testbed.Pipeline
-	t      *testing.T
-	source *testbed.Server
+	t        *testing.T
+	source   *testbed.Server
+	database string // in the warehouse
 }
 
-// onEachFlavor runs a test on both servers, side by side with other tests.
-func onEachFlavor(t *testing.T, test func(t *testing.T, flavor testbed.Flavor)) {
+// The sets of servers that tests run on.
+var (
+	mysqls     = []testbed.Flavor{testbed.MySQL, testbed.MariaDB}
+	postgreses = []testbed.Flavor{testbed.Postgres, testbed.PostgresLatest}
+	sources    = []testbed.Flavor{testbed.MySQL, testbed.MariaDB, testbed.Postgres}
+	allServers = slices.Concat(mysqls, postgreses)
+)
+
+// onEach runs a test on each of the servers, side by side with other tests.
+func onEach(t *testing.T, flavors []testbed.Flavor, test func(t *testing.T, flavor testbed.Flavor)) {
 	t.Helper()
 	t.Parallel()
-	testbed.EachFlavor(t, func(t *testing.T, flavor testbed.Flavor) {
-		t.Parallel()
-		test(t, flavor)
-	})
+	for _, flavor := range flavors {
+		t.Run(string(flavor), func(t *testing.T) {
+			t.Parallel()
+			test(t, flavor)
+		})
+	}
+}
+
+// digestOfI is SQL for 128 hex digits made from the column i.
+func digestOfI(flavor testbed.Flavor) string {
+	return testbed.Pick(flavor, "SHA2(i, 512)", "encode(sha512(i::text::bytea), 'hex')")
 }
 
 // startShop starts a server and runs a script in its new database.
 func startShop(t *testing.T, flavor testbed.Flavor, script string, serverFlags ...string) *testbed.Server {
 	t.Helper()
 	source := testbed.Start(t, flavor, serverFlags...)
-	source.Exec(t, "CREATE DATABASE shop; USE shop;\n"+script)
+	source.Exec(t, testbed.Pick(flavor, "CREATE DATABASE shop; USE shop;\n", "")+script)
 	return source
 }
 
@@ -46,7 +61,7 @@ func newMirror(t *testing.T, source *testbed.Server, settings testbed.Settings) 
 	t.Helper()
 	pipeline, err := testbed.NewPipeline(binary, t.TempDir(), source, settings)
 	testbed.Must(t, err)
-	return &mirror{pipeline, t, source}
+	return &mirror{pipeline, t, source, source.Flavor.Database()}
 }
 
 func (m *mirror) must(err error) {
@@ -57,7 +72,17 @@ func (m *mirror) must(err error) {
 // exec runs a script on the source, in the mirrored database.
 func (m *mirror) exec(script string) {
 	m.t.Helper()
-	m.source.Exec(m.t, "USE shop;\n"+script)
+	m.source.Exec(m.t, testbed.Pick(m.source.Flavor, "USE shop;\n", "")+script)
+}
+
+// queryInt returns the last column of a query's first row.
+func (m *mirror) queryInt(sql string) int64 {
+	m.t.Helper()
+	rows, err := m.source.Query(sql)
+	m.must(err)
+	n, err := strconv.ParseInt(rows[0][len(rows[0])-1], 10, 64)
+	m.must(err)
+	return n
 }
 
 // expectExit runs a verb and ends the test unless it exits with the code.
@@ -102,6 +127,24 @@ func (m *mirror) status() testbed.Status {
 	return status
 }
 
+func (m *mirror) tableStatus(table string) testbed.TableStatus {
+	m.t.Helper()
+	return m.status().Table(m.database + "." + table)
+}
+
+func (m *mirror) awaitState(daemon *testbed.Command, table, state string) {
+	m.t.Helper()
+	m.awaitStatus(daemon, table+" "+state, func(s testbed.Status) bool { return s.Table(m.database+"."+table).State == state })
+}
+
+// assertParked checks the reason against a pattern.
+func (m *mirror) assertParked(table, reason string) {
+	m.t.Helper()
+	if got := m.tableStatus(table); got.State != "parked" || !regexp.MustCompile(reason).MatchString(got.Reason) {
+		m.t.Fatalf("want %s parked for a reason with %#q, but it is %+v", table, reason, got)
+	}
+}
+
 func (m *mirror) awaitStatus(daemon *testbed.Command, what string, reached func(testbed.Status) bool) {
 	m.t.Helper()
 	m.must(daemon.Await(func() error {
@@ -126,7 +169,7 @@ func (m *mirror) awaitCheckpoints(daemon *testbed.Command, count int64) {
 
 func (m *mirror) snapshots(table string) []int64 {
 	m.t.Helper()
-	ids, err := testbed.Snapshots(m.Warehouse, database, table)
+	ids, err := testbed.Snapshots(m.Warehouse, m.database, table)
 	m.must(err)
 	return ids
 }
@@ -152,7 +195,7 @@ func (m *mirror) awaitSnapshots(daemon *testbed.Command, table string, count int
 func (m *mirror) awaitEqual(daemon *testbed.Command, table string) {
 	m.t.Helper()
 	m.must(daemon.Await(func() error {
-		_, err := m.Verify(m.source, database, table)
+		_, err := m.Verify(m.source, m.database, table)
 		return err
 	}))
 }
@@ -161,17 +204,23 @@ func (m *mirror) awaitEqual(daemon *testbed.Command, table string) {
 func (m *mirror) assertEqual(tables ...string) {
 	m.t.Helper()
 	for _, table := range tables {
-		want := m.source.Expected(m.t, database, table)
-		m.assertReadAs(table, want)
-		m.assertFoundByKey(table, want, keysLookedUp)
+		m.assertMirrors(table, table)
 	}
+}
+
+// assertMirrors is assertEqual for a table whose mirror may have another name.
+func (m *mirror) assertMirrors(table, sink string) {
+	m.t.Helper()
+	want := m.source.Expected(m.t, m.database, table)
+	m.assertReadAs(sink, want)
+	m.assertFoundByKey(sink, want, keysLookedUp)
 }
 
 func (m *mirror) assertReadAs(table string, want testbed.Table) {
 	m.t.Helper()
-	m.assertRows("Java", table, testbed.Java(m.t).Read(m.t, m.Warehouse, database, table), want)
-	m.assertRows("pypaimon", table, testbed.Python(m.t).Read(m.t, m.Warehouse, database, table), want)
-	scanned, err := m.Scan(database, table)
+	m.assertRows("Java", table, testbed.Java(m.t).Read(m.t, m.Warehouse, m.database, table), want)
+	m.assertRows("pypaimon", table, testbed.Python(m.t).Read(m.t, m.Warehouse, m.database, table), want)
+	scanned, err := m.Scan(m.database, table)
 	m.must(err)
 	m.assertRows("scan", table, scanned, want)
 }
@@ -189,7 +238,7 @@ func (m *mirror) assertFoundByKey(table string, want testbed.Table, count int) {
 	count = min(count, len(want.Rows))
 	for i := range count {
 		row := want.Rows[i*(len(want.Rows)-1)/max(count-1, 1)]
-		got := testbed.Java(m.t).Lookup(m.t, m.Warehouse, database, table, want.KeyOf(row)...)
+		got := testbed.Java(m.t).Lookup(m.t, m.Warehouse, m.database, table, want.KeyOf(row)...)
 		m.assertRows("Java with a key predicate", table,
 			testbed.Table{Schema: want.Schema, Rows: got}, testbed.Table{Schema: want.Schema, Rows: []testbed.Row{row}})
 	}
@@ -201,6 +250,13 @@ func (m *mirror) assertCopiedOnce() {
 	status := m.status()
 	if !status.Streaming() || slices.ContainsFunc(status.Tables, func(t testbed.TableStatus) bool { return t.Copies != 1 }) {
 		m.t.Errorf("want every table streaming after one copy, but the status is %+v", status)
+	}
+}
+
+func (m *mirror) assertCopies(table string, copies int) {
+	m.t.Helper()
+	if got := m.tableStatus(table); got.State != "streaming" || got.Copies != copies {
+		m.t.Errorf("want %s streaming after %d copies, but it is %+v", table, copies, got)
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 )
 
 func TestSysbenchTablesAreCopiedUnderLoad(t *testing.T) {
-	onEachFlavor(t, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, mysqls, func(t *testing.T, flavor testbed.Flavor) {
 		sysbench := testbed.Sysbench{Server: testbed.Start(t, flavor), Tables: 4, RowsPerTable: 250_000}
 		m := newMirror(t, sysbench.Server, testbed.Settings{
 			"sink/table.properties.bucket": "4",
@@ -30,7 +30,7 @@ func TestSysbenchTablesAreCopiedUnderLoad(t *testing.T) {
 		m.catchUp()
 
 		m.assertEqual(sysbench.TableNames()...)
-		m.assertFoundByKey("sbtest1", m.source.Expected(t, database, "sbtest1"), 50)
+		m.assertFoundByKey("sbtest1", m.source.Expected(t, m.database, "sbtest1"), 50)
 		m.assertCopiedOnce()
 	})
 }

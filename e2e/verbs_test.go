@@ -20,9 +20,9 @@ const (
 )
 
 func TestInitPrintsAFileThatRuns(t *testing.T) {
-	onEachFlavor(t, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, sources, func(t *testing.T, flavor testbed.Flavor) {
 		m := newMirror(t, startShop(t, flavor, notesTable), nil)
-		url := fmt.Sprintf("mysql://%s:%s@%s/%s", testbed.User, testbed.Password, m.source.Addr(), database)
+		url := fmt.Sprintf("%s://%s:%s@%s/shop", testbed.Pick(flavor, "mysql", "postgres"), testbed.User, testbed.Password, m.source.Addr())
 		printed := m.expectExit(testbed.ExitDone, "init", url)
 		assertNoPassword(t, printed)
 		for _, variable := range regexp.MustCompile(`\$\{env:(\w+)\}`).FindAllSubmatch(printed.Stdout, -1) {

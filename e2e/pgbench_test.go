@@ -1,0 +1,35 @@
+package e2e_test
+
+import (
+	"testing"
+
+	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
+)
+
+func TestPgbenchIsCopiedUnderLoadThroughThirtyKills(t *testing.T) {
+	t.Parallel()
+	pgbench := testbed.Pgbench{Server: testbed.Start(t, testbed.Postgres), Scale: 10}
+	m := newMirror(t, pgbench.Server, testbed.Settings{
+		"sink/table.properties.bucket":    "4",
+		"daemon/checkpoint.interval":      "200ms",
+		"daemon/copy.max-rows-per-second": "50000",
+	})
+	m.must(pgbench.Prepare())
+	load, err := pgbench.Start(300)
+	m.must(err)
+	defer load.Kill()
+
+	m.killThirtyTimes("pgbench_accounts")
+	if !load.Running() {
+		t.Fatal("pgbench ended early")
+	}
+	load.Kill()
+	m.exec("BEGIN; LOCK pgbench_accounts; COMMIT") // outlasts a COMMIT that pgbench had already sent
+	m.expectExit(testbed.ExitTableFault, "run", m.File, "--until-caught-up")
+
+	m.assertParked("pgbench_history", "key")
+	for _, table := range []string{"pgbench_accounts", "pgbench_branches", "pgbench_tellers"} {
+		m.assertEqual(table)
+		m.assertCopies(table, 1)
+	}
+}
