@@ -17,8 +17,9 @@ lint:
 	"$$(scripts/fetch script-linters)/bin/mypy" .
 	"$$(scripts/fetch script-linters)/bin/shellcheck" $(SHELL_SCRIPTS)
 
+# For example: make demo SOURCE=postgres
 demo: build
-	@go run ./e2e/demo
+	@go run ./e2e/demo -source '$(SOURCE)'
 
 # For example: make bench BENCH_FLAGS='-flavor mariadb -rows 100000'
 bench: build

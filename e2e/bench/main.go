@@ -1,13 +1,16 @@
 // Command bench times a first copy and a catch-up on sysbench's tables, beside the drain:
-// a client that reads the same rows and the same binlog and throws them away.
+// a client that reads the same rows and the same log and throws them away.
 package main
 
 import (
+	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
 	"os"
 	"runtime"
+	"strings"
 
 	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
 )
@@ -15,15 +18,18 @@ import (
 // tables is also the number of connections that the drain and the daemon copy with.
 const tables = 4
 
+// copies is how often the copy is timed. It is short, so one run says little.
+const copies = 3
+
 type options struct {
-	binary, flavor        string
+	binary, flavors       string
 	rowsPerTable, changes int
 }
 
 func main() {
 	var o options
 	flag.StringVar(&o.binary, "binary", "bin/cdc-sinkd", "the cdc-sinkd to measure")
-	flag.StringVar(&o.flavor, "flavor", string(testbed.MySQL), "the server: mysql or mariadb")
+	flag.StringVar(&o.flavors, "flavor", "mysql,postgres", "the servers, in turn: any of mysql, mariadb, postgres and postgres-latest")
 	flag.IntVar(&o.rowsPerTable, "rows", 500_000, "rows in each of the four tables")
 	flag.IntVar(&o.changes, "changes", 1_000_000, "row changes in the backlog")
 	flag.Parse()
@@ -32,11 +38,23 @@ func main() {
 }
 
 func (o options) run(scratch string) error {
-	log.Printf("starting %s and loading %d tables of %d rows", o.flavor, tables, o.rowsPerTable)
-	source, err := testbed.Launch(testbed.Flavor(o.flavor), "--innodb-buffer-pool-size=2G")
+	for flavor := range strings.SplitSeq(o.flavors, ",") {
+		if err := o.measure(testbed.Flavor(flavor), scratch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o options) measure(flavor testbed.Flavor, scratch string) (err error) {
+	log.Printf("starting %s and loading %d tables of %d rows", flavor, tables, o.rowsPerTable)
+	source, err := testbed.Launch(flavor, testbed.Pick(flavor,
+		[]string{"--innodb-buffer-pool-size=2G"},
+		[]string{"--shared_buffers=2GB", "--max_wal_size=8GB", "--checkpoint_timeout=1h", "--autovacuum=off", "--wal_sender_timeout=0"})...)
 	if err != nil {
 		return err
 	}
+	defer func() { err = errors.Join(err, source.Close()) }()
 	sysbench := testbed.Sysbench{Server: source, Tables: tables, RowsPerTable: o.rowsPerTable}
 	if err := sysbench.Prepare(); err != nil {
 		return err
@@ -44,8 +62,12 @@ func (o options) run(scratch string) error {
 	if err := defineWorkload(sysbench); err != nil {
 		return err
 	}
-	// On a larger machine the daemon would open more connections than the drain. Two of the pool do not copy.
-	pipeline, err := testbed.NewPipeline(o.binary, scratch, source, testbed.Settings{"source/connection.pool.size": fmt.Sprint(tables + 2)})
+	if flavor.IsPostgres() { // what autovacuum would do, but not in the middle of a measurement
+		if err := source.RunScript("RESET ROLE; VACUUM ANALYZE; CHECKPOINT"); err != nil {
+			return err
+		}
+	}
+	pipeline, err := o.newPipeline(source, scratch)
 	if err != nil {
 		return err
 	}
@@ -62,8 +84,20 @@ func (o options) run(scratch string) error {
 		return err
 	}
 	fmt.Printf("\n%s on %d shared cores: %d rows, then %d changes. The mirror equals the source.\n\n",
-		o.flavor, runtime.NumCPU(), copying.count, catchingUp.count)
+		flavor, runtime.NumCPU(), copying.count, catchingUp.count)
 	return report(os.Stdout, copying, catchingUp)
+}
+
+// newPipeline connects as the drain does: without TLS, and over as many connections.
+func (o options) newPipeline(source *testbed.Server, scratch string) (*testbed.Pipeline, error) {
+	dir, err := os.MkdirTemp(scratch, "pipeline-")
+	if err != nil {
+		return nil, err
+	}
+	settings := testbed.Pick(source.Flavor,
+		testbed.Settings{"source/jdbc.properties.sslMode": "DISABLED"}, testbed.Settings{"source/debezium.database.sslmode": "disable"})
+	settings["source/connection.pool.size"] = fmt.Sprint(tables + 2) // two of the pool do not copy
+	return testbed.NewPipeline(o.binary, dir, source, settings)
 }
 
 func measureCopy(sysbench testbed.Sysbench, pipeline *testbed.Pipeline) (p phase, err error) {
@@ -72,17 +106,38 @@ func measureCopy(sysbench testbed.Sysbench, pipeline *testbed.Pipeline) (p phase
 	if err := drainTables(sysbench); err != nil { // so that neither reader pays for a cold cache
 		return p, err
 	}
-	if p.drain, err = measureInProcess(func() error { return drainTables(sysbench) }); err != nil {
-		return p, err
+	var drain, daemon [copies]cost
+	for i := range copies {
+		if i > 0 {
+			if err := forget(sysbench.Server, pipeline); err != nil {
+				return p, err
+			}
+		}
+		if drain[i], err = measureInProcess(func() error { return drainTables(sysbench) }); err != nil {
+			return p, err
+		}
+		if daemon[i], err = measureDaemon(pipeline); err != nil {
+			return p, err
+		}
 	}
-	p.daemon, err = measureDaemon(pipeline)
-	return p, err
+	p.drain, p.daemon = median(drain[:]), median(daemon[:])
+	return p, nil
+}
+
+// forget makes the pipeline's next run its first.
+func forget(source *testbed.Server, pipeline *testbed.Pipeline) error {
+	if source.Flavor.IsPostgres() {
+		if _, err := pipeline.Output("teardown", pipeline.File); err != nil {
+			return err
+		}
+	}
+	return errors.Join(os.RemoveAll(pipeline.Warehouse), os.RemoveAll(pipeline.StateDir))
 }
 
 func measureCatchUp(sysbench testbed.Sysbench, pipeline *testbed.Pipeline, changes int) (p phase, err error) {
 	log.Printf("writing a backlog of %d changes", changes)
 	p = phase{name: "catch-up", unit: "changes"}
-	from, err := binlogEnd(sysbench.Server)
+	drainLog, err := testbed.Pick(sysbench.Server.Flavor, markBinlog, markWAL)(sysbench.Server)
 	if err != nil {
 		return p, err
 	}
@@ -91,9 +146,11 @@ func measureCatchUp(sysbench testbed.Sysbench, pipeline *testbed.Pipeline, chang
 	}
 
 	log.Print("catching up")
+	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
+	defer cancel()
 	var hangUp func()
 	p.drain, err = measureInProcess(func() (err error) {
-		hangUp, err = drainBinlog(sysbench.Server, from, p.count)
+		hangUp, err = drainLog(ctx, p.count)
 		return err
 	})
 	hangUp()
@@ -110,11 +167,12 @@ func verify(sysbench testbed.Sysbench, pipeline *testbed.Pipeline) error {
 	if err != nil {
 		return err
 	}
+	database := sysbench.Server.Flavor.Database()
 	for _, table := range sysbench.TableNames() {
-		if copies := status.Table("shop." + table).Copies; copies != 1 {
-			return fmt.Errorf("%s was copied %d times, so the catch-up was not one", table, copies)
+		if times := status.Table(database + "." + table).Copies; times != 1 {
+			return fmt.Errorf("%s was copied %d times, so the catch-up was not one", table, times)
 		}
-		if _, err := pipeline.Verify(sysbench.Server, "shop", table); err != nil {
+		if _, err := pipeline.Verify(sysbench.Server, database, table); err != nil {
 			return err
 		}
 	}

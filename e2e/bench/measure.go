@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"syscall"
 	"text/tabwriter"
 	"time"
@@ -21,6 +23,12 @@ type phase struct {
 	name, unit    string
 	count         int
 	drain, daemon cost
+}
+
+// median returns the run with the middle wall time.
+func median(runs []cost) cost {
+	slices.SortFunc(runs, func(a, b cost) int { return cmp.Compare(a.wall, b.wall) })
+	return runs[len(runs)/2]
 }
 
 func measureInProcess(work func() error) (cost, error) {

@@ -17,28 +17,31 @@ const samples, samplePause = 8, 850 * time.Millisecond
 
 func main() {
 	binary := flag.String("binary", "bin/cdc-sinkd", "the cdc-sinkd to show")
+	flavor := flag.String("source", "", "the server: mysql, mariadb, postgres or postgres-latest; by default MariaDB, or else MySQL")
 	flag.Parse()
-	testbed.Main("demo", func(scratch string) error { return demonstrate(*binary, scratch) })
+	testbed.Main("demo", func(scratch string) error { return demonstrate(*binary, testbed.Flavor(*flavor), scratch) })
 }
 
-func demonstrate(binary, scratch string) error {
+func demonstrate(binary string, flavor testbed.Flavor, scratch string) (err error) {
 	step("Starting a database server (the first run downloads it)")
-	source, err := launchAnyServer()
+	source, err := launch(flavor)
 	if err != nil {
 		return err
 	}
-	if err := source.RunScript(shopScript()); err != nil {
+	defer func() { err = errors.Join(err, source.Close()) }()
+	database := source.Flavor.Database()
+	if err := source.RunScript(shopScript(source.Flavor)); err != nil {
 		return err
 	}
 	say("%s listens on %s, with %d customers and %d orders. The shop is open.", source.Flavor, source.Addr(), customers, orders)
-	load := source.StartLoad(2, 2*time.Millisecond, trade)
+	load := source.StartLoad(2, 2*time.Millisecond, trade(database))
 
 	step("The pipeline file")
 	pipeline, metrics, err := writePipeline(binary, scratch, source)
 	if err != nil {
 		return err
 	}
-	if err := watchDaemon(pipeline, metrics, load); err != nil {
+	if err := watchDaemon(pipeline, metrics, load, database); err != nil {
 		return err
 	}
 
@@ -47,17 +50,20 @@ func demonstrate(binary, scratch string) error {
 		return err
 	}
 	for _, table := range shopTables {
-		rows, err := pipeline.Verify(source, "shop", table)
+		rows, err := pipeline.Verify(source, database, table)
 		if err != nil {
 			return err
 		}
-		say("shop.%-10s %7d rows, every value the same as in the source", table, rows)
+		say("%s.%-10s %7d rows, every value the same as in the source", database, table, rows)
 	}
 	step("Done. Removing the server and the warehouse")
 	return nil
 }
 
-func launchAnyServer() (*testbed.Server, error) {
+func launch(flavor testbed.Flavor) (*testbed.Server, error) {
+	if flavor != "" {
+		return testbed.Launch(flavor)
+	}
 	source, err := testbed.Launch(testbed.MariaDB)
 	if !errors.Is(err, testbed.ErrUnavailable) {
 		return source, err
@@ -70,8 +76,9 @@ func launchAnyServer() (*testbed.Server, error) {
 }
 
 func writePipeline(binary, dir string, source *testbed.Server) (*testbed.Pipeline, testbed.Metrics, error) {
+	password := testbed.Pick(source.Flavor, "MYSQL_PASSWORD", "POSTGRES_PASSWORD")
 	pipeline, err := testbed.NewPipeline(binary, dir, source, testbed.Settings{
-		"source/password":                   "${env:MYSQL_PASSWORD}",
+		"source/password":                   "${env:" + password + "}",
 		"sink/catalog.properties.warehouse": "./warehouse",
 		"daemon/state.dir":                  "./state",
 		"daemon/checkpoint.interval":        "1s",
@@ -79,7 +86,7 @@ func writePipeline(binary, dir string, source *testbed.Server) (*testbed.Pipelin
 	if err != nil {
 		return nil, "", err
 	}
-	pipeline.Env = []string{"MYSQL_PASSWORD=" + testbed.Password}
+	pipeline.Env = []string{password + "=" + testbed.Password}
 	metrics, err := pipeline.ServeMetrics()
 	if err != nil {
 		return nil, "", err
@@ -90,7 +97,7 @@ func writePipeline(binary, dir string, source *testbed.Server) (*testbed.Pipelin
 }
 
 // watchDaemon runs the daemon for a while, and shows what a user can ask of it meanwhile.
-func watchDaemon(pipeline *testbed.Pipeline, metrics testbed.Metrics, load *testbed.Load) error {
+func watchDaemon(pipeline *testbed.Pipeline, metrics testbed.Metrics, load *testbed.Load, database string) error {
 	step("cdc-sinkd run pipeline.yaml")
 	daemon, err := pipeline.Start("run", "pipeline.yaml")
 	if err != nil {
@@ -107,7 +114,7 @@ func watchDaemon(pipeline *testbed.Pipeline, metrics testbed.Metrics, load *test
 		return err
 	}
 
-	say("The tables are copied, and now follow the binlog.\n\n%12s %14s %8s", "transactions", "rows mirrored", "lag")
+	say("The tables are copied, and now follow the server's log.\n\n%12s %14s %8s", "transactions", "rows mirrored", "lag")
 	for range samples {
 		time.Sleep(samplePause)
 		rows, rowsErr := metrics.Sum("cdc_sinkd_rows_total")
@@ -117,7 +124,7 @@ func watchDaemon(pipeline *testbed.Pipeline, metrics testbed.Metrics, load *test
 		}
 		say("%12d %14.0f %7.1fs", load.Committed(), rows, lag)
 	}
-	for _, verb := range []string{"status pipeline.yaml", "scan warehouse shop.products"} {
+	for _, verb := range []string{"status pipeline.yaml", "scan warehouse " + database + ".products"} {
 		step("cdc-sinkd " + verb)
 		out, err := pipeline.Output(strings.Fields(verb)...)
 		if err != nil {
