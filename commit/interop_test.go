@@ -129,6 +129,13 @@ func cell(v *row.Vector, i int) string {
 			unscaled.Sub(unscaled, new(big.Int).Lsh(big.NewInt(1), 128))
 		}
 		return new(big.Rat).SetFrac(unscaled, new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(v.Type.Scale)), nil)).FloatString(v.Type.Scale)
+	case row.Array:
+		elements, text := row.Vector{Type: v.Type.Element()}, []byte("[")
+		v.UnpackArray(i, &elements)
+		for e := range elements.Len() {
+			text = append(append(text, strings.ReplaceAll(cell(&elements, e), ";", `\;`)...), ';')
+		}
+		return string(text) + "]"
 	default:
 		return fmt.Sprint(v.Ints[i])
 	}
@@ -154,10 +161,25 @@ func TestOutsideReadersSeeEveryType(t *testing.T) {
 	w.expect(schema, rows)
 }
 
+func TestOutsideReadersSeeArrays(t *testing.T) {
+	w := newWarehouse(t)
+	schema := paimontest.NewSchema(t, 1, slices.Concat([]string{"BIGINT"}, paimontest.ArraysOf(printableTypes))...)
+	rows := paimontest.RandomRows(rand.New(rand.NewPCG(4, 0)), schema, 15_000)
+	// One array is far larger than a page.
+	elements, booleans := row.Vector{Type: row.Type{Kind: row.Boolean}}, &rows.Columns[1]
+	for i := range int64(100_000) {
+		elements.AppendInt(i % 3 % 2)
+	}
+	booleans.Truncate(rows.Len() - 1)
+	booleans.AppendArray(&elements)
+	w.publish(Change{Replace: true, NewSchema: schema, Added: w.write(schema, 5, rows)})
+	w.expect(schema, rows)
+}
+
 func TestOutsideReadersFollowATablesLife(t *testing.T) {
 	w, rng := newWarehouse(t), rand.New(rand.NewPCG(2, 0))
 	w.table = paimon.TableName{Database: paimon.EscapeTableName("a.b 中"), Table: paimon.EscapeTableName(`t/$:%?#; *'"[&+]`)}
-	schema := paimontest.NewSchema(t, 1, slices.Concat([]string{"INT"}, printableTypes)...)
+	schema := paimontest.NewSchema(t, 1, slices.Concat([]string{"INT"}, printableTypes, []string{"ARRAY<STRING>"})...)
 	schema.Options = map[string]string{"bucket": "3", "manifest.merge-min-count": "3"}
 	schema.Fields[1].Name, schema.Fields[2].Name = paimon.EscapeColumnName("rowkind"), paimon.EscapeColumnName("_KEY_c0")
 	w.publish(Change{Replace: true, NewSchema: schema})

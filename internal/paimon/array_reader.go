@@ -125,10 +125,10 @@ func (c *columnReader) dropLevels(n int) {
 func (c *columnReader) readElements(n int) error {
 	a, run := c.arrays, 0
 	for _, level := range c.levels[:n] {
-		switch {
-		case level == a.valueLevel:
+		switch level {
+		case a.valueLevel:
 			run++
-		case level == a.slotLevel:
+		case a.slotLevel:
 			c.readValues(&a.elements, run)
 			a.elements.AppendAbsent(row.Null)
 			run = 0
