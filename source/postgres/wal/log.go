@@ -1,0 +1,70 @@
+// Package wal follows a Postgres database's write-ahead log through a logical slot and pgoutput.
+//
+// Invariants:
+//   - A position covers exactly the transactions whose commit record starts before it.
+//   - Every position handed out is flushed, so no crash of the server takes it back.
+//   - A transaction is passed only once reads see it, and Watch leaves out only those that reads
+//     saw when its position was taken. So a copy and the stream together miss nothing.
+//   - The slot is never confirmed past what was acknowledged.
+//   - A row is decoded only if the log's description of its table fits the watched definition.
+//   - Memory is bounded whatever the size of a transaction, but for the size of one row.
+//
+// A Log is safe for concurrent use.
+package wal
+
+import (
+	"context"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+	"github.com/cdc-sinkd/cdc-sinkd/source/postgres/session"
+)
+
+// Options configures a Log.
+type Options struct {
+	Pool *session.Pool
+	// Slot is also the publication's name.
+	Slot string
+	// MemoryBytes bounds what a stream holds beyond a few megabytes.
+	MemoryBytes int64
+	OnLoss      source.LossFunc
+	// OnRetained, unless nil, is told at each poll how much WAL the slot holds.
+	OnRetained func(bytes int64)
+	Logger     *slog.Logger
+	// Inspect compares the catalog with the watched definitions. It returns Altered for each
+	// watched table that no longer fits, and Created for other tables that are new or changed.
+	// Its error may wrap ErrUnavailable or ErrPositionLost.
+	Inspect func(ctx context.Context, watched []*source.Table) ([]source.Notice, error)
+}
+
+// Log is the log of one database.
+type Log struct {
+	options Options
+	// slotPatience is how long the sender of a client that has died may keep the slot.
+	slotPatience time.Duration
+	// systemID is that of the first server that answered.
+	systemID atomic.Pointer[string]
+	// replicaTurn lets one call at a time hold a connection while it waits for a replica.
+	replicaTurn chan struct{}
+}
+
+// New returns a Log. It does not connect.
+func New(options Options) *Log {
+	return &Log{options: options, slotPatience: 20 * time.Second, replicaTurn: make(chan struct{}, 1)}
+}
+
+// warnIfSlow says what a call waits for, unless the returned function is called soon.
+func (l *Log) warnIfSlow(message string) (done func() bool) {
+	return time.AfterFunc(2*time.Second, func() { l.options.Logger.Warn(message, "slot", l.options.Slot) }).Stop
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
