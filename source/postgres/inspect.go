@@ -1,0 +1,176 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+	"github.com/cdc-sinkd/cdc-sinkd/source/postgres/codec"
+)
+
+// inspector is what inspect keeps from one call to the next.
+type inspector struct {
+	// listed is what List first returned. The first call reports the tables made since.
+	listed atomic.Pointer[[]*named]
+
+	mu   sync.Mutex
+	last *survey
+	// evictionRounds counts the calls in a row that had tables to evict.
+	evictionRounds int
+	// defined saves parsing the watched definitions again.
+	defined map[*source.Table]fingerprint
+}
+
+// survey is the matching tables at one moment.
+type survey struct {
+	stamp       stamp
+	publication *publication
+	tables      map[source.TableID]standing
+	// unfit must leave our publication.
+	unfit []*named
+}
+
+// standing is all that decides whether a table is worth another try.
+type standing struct {
+	oid         uint32
+	fingerprint fingerprint
+	refusal     string
+}
+
+// inspect finds in the catalog what the log does not tell. Unless the catalog has changed, it
+// costs one query that returns one number.
+func (s *Source) inspect(ctx context.Context, watched []*source.Table) ([]source.Notice, error) {
+	in := &s.inspector
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	now, err := s.survey(ctx, in.last)
+	if err != nil {
+		return nil, err
+	}
+	if !now.publication.exists() {
+		return nil, fmt.Errorf("%w: the publication %s was dropped", source.ErrPositionLost, s.slot)
+	}
+	if err := s.evict(ctx, now); err != nil {
+		return nil, err
+	}
+	notices, err := s.compareWatched(watched, now)
+	if err != nil || now == in.last {
+		return notices, err
+	}
+	notices = append(notices, in.compareOthers(watched, now)...)
+	if in.last != nil {
+		s.forgetDeparted(in.last, now)
+	}
+	in.last = now
+	return notices, nil
+}
+
+// survey returns last itself if that is still true.
+func (s *Source) survey(ctx context.Context, last *survey) (now *survey, err error) {
+	err = s.transact(ctx, oneSnapshot, lockWait, func(tx pgx.Tx) error {
+		if last != nil {
+			if value, err := s.readStamp(ctx, tx, last.stamp); err != nil || value == last.stamp.value {
+				now = last
+				return err
+			}
+		}
+		matching, err := s.listTables(ctx, tx)
+		if err != nil {
+			return err
+		}
+		c, err := s.readCatalog(ctx, tx, oidsOf(matching))
+		if err != nil {
+			return err
+		}
+		now = &survey{publication: c.publication, tables: make(map[source.TableID]standing, len(c.tables))}
+		for _, t := range c.tables {
+			now.tables[t.id] = standing{oid: t.oid, fingerprint: c.fingerprint(t), refusal: fmt.Sprint(s.refusal(c, t))}
+		}
+		if now.unfit, err = c.unfitMembers(ctx, tx); err != nil {
+			return err
+		}
+		now.stamp, err = s.newStamp(ctx, tx, c)
+		return err
+	})
+	return now, err
+}
+
+const causeGone = "it was dropped, renamed or made a partition"
+
+func (s *Source) compareWatched(watched []*source.Table, now *survey) (notices []source.Notice, err error) {
+	defined := make(map[*source.Table]fingerprint, len(watched))
+	for _, definition := range watched {
+		present, exists := now.tables[definition.ID]
+		stored, ok := s.inspector.defined[definition]
+		if !ok {
+			native, err := codec.Parse(definition)
+			if err != nil {
+				return nil, err
+			}
+			stored = parseFingerprint(native.Fingerprint)
+			if present.oid == native.OID {
+				// A table is watched only once it has been captured.
+				s.captures.recall(native.OID, stored[aspectMembership])
+			}
+		}
+		defined[definition] = stored
+		cause := stored.difference(present.fingerprint)
+		switch {
+		case !exists:
+			cause = causeGone
+		case cause == "" && stored[aspectMembership] == "":
+			// It got its key between Capture, which left it out, and Describe.
+			cause = "it is not in the publication yet"
+		}
+		if cause != "" {
+			notices = append(notices, source.Notice{Kind: source.Altered, Table: definition.ID, Cause: cause})
+		}
+	}
+	s.inspector.defined = defined
+	return notices, nil
+}
+
+// compareOthers reports what became of the tables that are not watched.
+func (in *inspector) compareOthers(watched []*source.Table, now *survey) (notices []source.Notice) {
+	before := map[source.TableID]standing{}
+	if in.last != nil {
+		before = in.last.tables
+	} else if listed := in.listed.Load(); listed != nil {
+		for _, t := range *listed {
+			before[t.id] = now.tables[t.id]
+		}
+	} else {
+		return nil
+	}
+	isWatched := make(map[source.TableID]bool, len(watched))
+	for _, definition := range watched {
+		isWatched[definition.ID] = true
+	}
+	for id, present := range now.tables {
+		if !isWatched[id] && before[id] != present {
+			notices = append(notices, source.Notice{Kind: source.Created, Table: id, Cause: "it is new or has changed"})
+		}
+	}
+	for id := range before {
+		if _, exists := now.tables[id]; !exists && !isWatched[id] {
+			notices = append(notices, source.Notice{Kind: source.Altered, Table: id, Cause: causeGone})
+		}
+	}
+	return notices
+}
+
+func (s *Source) forgetDeparted(before, now *survey) {
+	present := make(map[uint32]bool, len(now.tables))
+	for _, t := range now.tables {
+		present[t.oid] = true
+	}
+	for _, t := range before.tables {
+		if !present[t.oid] {
+			s.captures.forget(t.oid)
+		}
+	}
+}

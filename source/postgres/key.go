@@ -1,0 +1,121 @@
+package postgres
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+	"github.com/cdc-sinkd/cdc-sinkd/source/postgres/session"
+)
+
+// Values of pg_class.relreplident and pg_attribute.attgenerated.
+const (
+	identityDefault = "d"
+	identityIndex   = "i"
+	identityFull    = "f"
+
+	generatedStored = "s"
+)
+
+// key returns the index whose columns name a row in the mirror, or nil.
+func (t *table) key() *index {
+	var key *index
+	for _, i := range t.indexes {
+		if i.primary {
+			key = i
+			break
+		}
+		if t.allNotNull(i) && (key == nil || i.immediate && !key.immediate) {
+			key = i
+		}
+	}
+	// The log names a deleted row by its replica identity alone.
+	if logged := t.identityIndex(); logged != nil && (key == nil || !logged.covers(key)) {
+		return logged
+	}
+	return key
+}
+
+func (r *relation) allNotNull(i *index) bool {
+	return !slices.ContainsFunc(r.columns, func(c *column) bool { return !c.notNull && slices.Contains(i.columns, c.name) })
+}
+
+// identityIndex returns the index that the server takes as the replica identity, or nil.
+func (r *relation) identityIndex() *index {
+	for _, i := range r.indexes {
+		if i.immediate && (r.identity == identityDefault && i.primary || r.identity == identityIndex && i.identity) {
+			return i
+		}
+	}
+	return nil
+}
+
+func (i *index) covers(other *index) bool {
+	return !slices.ContainsFunc(other.columns, func(name string) bool { return !slices.Contains(i.columns, name) })
+}
+
+// identityFault says why the log could not name the table's rows by key, or why the server
+// would refuse to update them once published. The log describes a partition's rows with the
+// root's identity, so the root needs one too.
+func (c *catalog) identityFault(t *table, key *index) error {
+	for _, r := range t.relations() {
+		if r.partitioned && r != t.relation {
+			continue
+		}
+		logged := r.identityIndex()
+		if r.identity != identityFull && (logged == nil || !logged.covers(key)) {
+			return source.Fault{
+				Cause: fmt.Sprintf("%s has no replica identity that covers the key (%s)%s",
+					t.call(r), strings.Join(key.columns, ", "), whyNoIdentity(key)),
+				Fix: fmt.Sprintf("as its owner, run ALTER TABLE %s REPLICA IDENTITY %s", quoteTable(r.id), r.bestIdentity(key)),
+			}
+		}
+		if !c.publication.guardsGenerated {
+			continue
+		}
+		for _, column := range r.columns {
+			if !c.publication.carries(column) && (logged == nil || slices.Contains(logged.columns, column.name)) {
+				return source.Fault{
+					Cause: fmt.Sprintf("the replica identity of %s includes the generated column %s, which the publication leaves out",
+						t.call(r), column.name),
+					Fix: c.publication.generatedFix(column, "give it a replica identity without that column"),
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func whyNoIdentity(key *index) string {
+	switch {
+	case !key.immediate:
+		return ", since a deferrable key cannot be one"
+	case !key.primary:
+		return ", since a unique index is one only when it is chosen"
+	default:
+		return ""
+	}
+}
+
+// bestIdentity is the cheapest replica identity that covers key.
+func (r *relation) bestIdentity(key *index) string {
+	best := "FULL"
+	for _, i := range r.indexes {
+		if i.immediate && i.covers(key) && r.allNotNull(i) {
+			if i.primary {
+				return "DEFAULT"
+			}
+			best = "USING INDEX " + session.Quote(i.name)
+		}
+	}
+	return best
+}
+
+// call names one of the table's relations in a message about the table.
+func (t *table) call(r *relation) string {
+	if r == t.relation {
+		return "the table"
+	}
+	return "the partition " + r.id.String()
+}

@@ -1,0 +1,142 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+	"github.com/cdc-sinkd/cdc-sinkd/source/postgres/session"
+)
+
+// ownMark is the comment on a publication that we made. Without it, one is an administrator's.
+const ownMark = "Made by cdc-sinkd, which adds and removes its tables."
+
+// publication is the one that has the slot's name or, while there is none, the one that Start would make.
+type publication struct {
+	name string
+	// oid is 0 while there is none.
+	oid uint32
+	// version changes with its options, but neither with its tables nor by freezing.
+	version string
+	// ours says that we made it, and owned that our role may alter it.
+	ours, owned        bool
+	allTables, viaRoot bool
+	omitted            []string
+	// guardsGenerated says that the server can publish stored generated columns, and refuses
+	// updates while a replica identity includes one that is left out.
+	guardsGenerated bool
+	storedGenerated bool
+}
+
+// to_jsonb reaches a column that older servers lack.
+const selectPublication = `SELECT oid, xmin::text, obj_description(oid, 'pg_publication') IS NOT DISTINCT FROM $2,
+		pg_has_role(pubowner, 'USAGE'), puballtables, pubviaroot, to_jsonb(p) ->> 'pubgencols' IS NOT DISTINCT FROM 's',
+		array_remove(ARRAY[CASE WHEN NOT pubinsert THEN 'INSERT' END, CASE WHEN NOT pubupdate THEN 'UPDATE' END,
+			CASE WHEN NOT pubdelete THEN 'DELETE' END, CASE WHEN NOT pubtruncate THEN 'TRUNCATE' END], NULL)
+	FROM pg_publication p WHERE pubname = $1`
+
+func (s *Source) readPublication(ctx context.Context, q querier) (*publication, error) {
+	modern := s.server.Version >= version18
+	p := &publication{name: s.slot, owned: true, viaRoot: true, guardsGenerated: modern, storedGenerated: modern}
+	err := q.QueryRow(ctx, selectPublication, s.slot, ownMark).
+		Scan(&p.oid, &p.version, &p.ours, &p.owned, &p.allTables, &p.viaRoot, &p.storedGenerated, &p.omitted)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return p, nil
+	}
+	return p, err
+}
+
+func (p *publication) exists() bool { return p.oid != 0 }
+
+func (p *publication) alter() string { return "ALTER PUBLICATION " + session.Quote(p.name) }
+
+func (p *publication) addStatement(t *table) string {
+	return p.alter() + " ADD TABLE ONLY " + quoteTable(t.id)
+}
+
+func (p *publication) createStatement() string {
+	options := "publish_via_partition_root = true"
+	if p.guardsGenerated {
+		options += ", publish_generated_columns = stored"
+	}
+	return fmt.Sprintf("CREATE PUBLICATION %s WITH (%s)", session.Quote(p.name), options)
+}
+
+// carries reports whether the log has a column's values.
+func (p *publication) carries(c *column) bool {
+	return c.generated == "" || c.generated == generatedStored && p.storedGenerated
+}
+
+// generatedFix is the way to have the log carry a generated column, if there is one.
+func (p *publication) generatedFix(c *column, otherwise string) string {
+	if p.guardsGenerated && c.generated == generatedStored {
+		return "as the publication's owner, run " + p.alter() + " SET (publish_generated_columns = stored)"
+	}
+	return otherwise
+}
+
+func (p *publication) omissionFault() source.Fault {
+	return source.Fault{
+		Cause: fmt.Sprintf("the publication %s leaves out %s", p.name, strings.Join(p.omitted, " and ")),
+		Fix:   "as its owner, run " + p.alter() + " SET (publish = 'insert, update, delete, truncate')",
+	}
+}
+
+// fault says why the publication does not carry all of a table's changes and cannot be made to.
+func (p *publication) fault(t *table) error {
+	switch {
+	case len(p.omitted) > 0:
+		return p.omissionFault()
+	case t.narrowed:
+		return source.Fault{
+			Cause: fmt.Sprintf("the publication %s has a row filter or a column list for the table", p.name),
+			Fix:   fmt.Sprintf("as its owner, run %s DROP TABLE ONLY %s and then %s", p.alter(), quoteTable(t.id), p.addStatement(t)),
+		}
+	case t.partitioned && !p.viaRoot:
+		return source.Fault{
+			Cause: fmt.Sprintf("the publication %s sends a partition's changes under the partition's name", p.name),
+			Fix:   "as its owner, run " + p.alter() + " SET (publish_via_partition_root = true)",
+		}
+	case t.membership == "" && (!p.owned || !t.owned):
+		return source.Fault{
+			Cause: fmt.Sprintf("the table is not in the publication %s, and only an owner of both may add it", p.name),
+			Fix:   "as such an owner or a superuser, run " + p.addStatement(t),
+		}
+	default:
+		return nil
+	}
+}
+
+// creationFault is for a role that may not make the publication.
+func (s *Source) creationFault(p *publication) source.Fault {
+	return source.Fault{
+		Cause: fmt.Sprintf("the database %s has no publication %s, and the role %s may not create one", s.server.Database, p.name, s.server.User),
+		Fix: fmt.Sprintf("run GRANT CREATE ON DATABASE %s TO %s, or run %s yourself and add the tables",
+			session.Quote(s.server.Database), s.role(), p.createStatement()),
+	}
+}
+
+// ensurePublication makes an empty publication, unless there is one to adopt.
+func (s *Source) ensurePublication(ctx context.Context) error {
+	var p *publication
+	err := s.transact(ctx, readWrite, lockWait, func(tx pgx.Tx) (err error) {
+		if p, err = s.readPublication(ctx, tx); err != nil || p.exists() {
+			return err
+		}
+		_, err = tx.Exec(ctx, fmt.Sprintf("%s; COMMENT ON PUBLICATION %s IS '%s'", p.createStatement(), session.Quote(p.name), ownMark))
+		return err
+	})
+	switch code := session.Code(err); {
+	case code == codeInsufficientPrivilege && p != nil:
+		return s.creationFault(p)
+	case code == codeDuplicateObject || code == codeUniqueViolation:
+		return nil // someone else was faster
+	case err == nil && !p.exists():
+		s.logger.Info("created the publication", "publication", p.name)
+	}
+	return err
+}

@@ -1,0 +1,76 @@
+package postgres
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+	"github.com/cdc-sinkd/cdc-sinkd/source/postgres/session"
+)
+
+// refusal says why a table cannot be mirrored, if it cannot. A table without a key is the
+// caller's to refuse.
+func (s *Source) refusal(c *catalog, t *table) error {
+	key := t.key()
+	if key == nil {
+		return nil
+	}
+	// The publication comes last: its fix would break a table that still lacks an identity.
+	return cmp.Or(storageFault(t), c.identityFault(t, key), c.keyFault(t, key), s.accessFault(t), c.publication.fault(t))
+}
+
+func storageFault(t *table) error {
+	for _, r := range t.relations() {
+		switch {
+		case r.unlogged:
+			return source.Fault{
+				Cause: t.call(r) + " is unlogged, so its changes never reach the log",
+				Fix:   fmt.Sprintf("run ALTER TABLE %s SET LOGGED, or leave the table out with tables.exclude", quoteTable(r.id)),
+			}
+		case r.foreign:
+			return source.Fault{
+				Cause: t.call(r) + " is a foreign table, so its changes never reach the log",
+				Fix:   "detach it, or leave the table out with tables.exclude",
+			}
+		}
+	}
+	return nil
+}
+
+func (c *catalog) keyFault(t *table, key *index) error {
+	const otherKey = "give the table a key without it, or leave the table out with tables.exclude"
+	for _, name := range key.columns {
+		_, column := t.column(name)
+		if column == nil {
+			continue // renamed between two queries
+		}
+		if _, _, delimiter := c.types.resolve(column); delimiter != 0 {
+			return source.Fault{Cause: fmt.Sprintf("the key column %s is an array, which Paimon does not take in a key", name), Fix: otherKey}
+		}
+		if !c.publication.carries(column) {
+			return source.Fault{
+				Cause: fmt.Sprintf("the key column %s is generated, and the log leaves it out", name),
+				Fix:   c.publication.generatedFix(column, otherKey),
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Source) accessFault(t *table) error {
+	switch {
+	case !t.schemaUsable || !t.readable:
+		fix := fmt.Sprintf("run GRANT SELECT ON %s TO %s", quoteTable(t.id), s.role())
+		if !t.schemaUsable {
+			fix += fmt.Sprintf(" and GRANT USAGE ON SCHEMA %s TO %s", session.Quote(t.id.Namespace), s.role())
+		}
+		return source.Fault{Cause: fmt.Sprintf("the role %s may not SELECT from the table", s.server.User), Fix: fix}
+	case t.restricted:
+		return source.Fault{
+			Cause: fmt.Sprintf("row-level security may hide rows of the table from the role %s", s.server.User),
+			Fix:   fmt.Sprintf("run ALTER ROLE %s BYPASSRLS, or leave the table out with tables.exclude", s.role()),
+		}
+	default:
+		return nil
+	}
+}

@@ -1,0 +1,165 @@
+// Package postgres is the source for Postgres 14 and later. It reads the catalog and keeps the
+// publication, and leaves the log to package wal, copies to package chunk and values to package codec.
+//
+// Invariants:
+//   - A table is published only while every relation that holds its rows has a replica identity
+//     that the server accepts, so the application's statements keep working. No identity is ever changed.
+//   - Nothing is ever taken out of a publication that someone else made.
+//   - The log does not carry DDL. Whatever makes a mirror stale without being logged changes the
+//     table's fingerprint, which is read from the catalog without locking the table.
+//   - A table that cannot be mirrored exactly is refused, with the cause and the fix.
+//   - Names reach the server quoted, and values as parameters.
+//
+// A Source is safe for concurrent use.
+package postgres
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+	"github.com/cdc-sinkd/cdc-sinkd/source/postgres/chunk"
+	"github.com/cdc-sinkd/cdc-sinkd/source/postgres/session"
+	"github.com/cdc-sinkd/cdc-sinkd/source/postgres/wal"
+)
+
+// Server versions, as server_version_num gives them.
+const (
+	version14 = 140000
+	version15 = 150000
+	version18 = 180000
+)
+
+// Options say how to reach a database and what to read from it.
+type Options struct {
+	Host                     string
+	Port                     int
+	User, Password, Database string
+	// TLS is nil for plain connections.
+	TLS *tls.Config
+	// TLSOptional allows plain connections to a server that offers no TLS.
+	TLSOptional    bool
+	ConnectTimeout time.Duration
+	// MaxConnections bounds concurrent reads.
+	MaxConnections int
+	// Slot names the replication slot and the publication.
+	Slot string
+	// Matches selects the tables; a Namespace is a schema. Nil selects all.
+	Matches     func(source.TableID) bool
+	MemoryBytes int64
+	// OnLoss, OnRetained and Logger may be nil. OnRetained is told how much log the slot holds.
+	OnLoss     source.LossFunc
+	OnRetained func(bytes int64)
+	Logger     *slog.Logger
+}
+
+// Source is one database of a server.
+type Source struct {
+	pool     *session.Pool
+	log      *wal.Log
+	chunks   *chunk.Reader
+	server   session.Server
+	systemID string
+	slot     string
+	matches  func(source.TableID) bool
+	logger   *slog.Logger
+
+	captures  captures
+	inspector inspector
+}
+
+var (
+	_ source.Source    = (*Source)(nil)
+	_ source.RowReader = (*Source)(nil)
+)
+
+// Open logs in once, so that a wrong address or password is reported at once. It changes nothing.
+func Open(ctx context.Context, options Options) (*Source, error) {
+	pool, err := session.Open(ctx, session.Options{
+		Host: options.Host, Port: options.Port, User: options.User, Password: options.Password, Database: options.Database,
+		TLS: options.TLS, TLSOptional: options.TLSOptional,
+		ConnectTimeout: options.ConnectTimeout, MaxConnections: options.MaxConnections,
+	})
+	if err != nil {
+		return nil, err
+	}
+	s := &Source{
+		pool: pool, chunks: chunk.NewReader(pool, options.OnLoss), server: pool.Server(),
+		slot: options.Slot, matches: options.Matches, logger: options.Logger,
+		captures: captures{tables: map[uint32]capture{}},
+	}
+	if s.matches == nil {
+		s.matches = func(source.TableID) bool { return true }
+	}
+	if s.logger == nil {
+		s.logger = slog.New(slog.DiscardHandler)
+	}
+	// Unlike IDENTIFY_SYSTEM, this needs no REPLICATION attribute, whose lack is for Check to report.
+	err = pool.DoBriefly(ctx, func(conn *pgx.Conn) error {
+		return conn.QueryRow(ctx, "SELECT system_identifier::text FROM pg_control_system()").Scan(&s.systemID)
+	})
+	if session.Code(err) == codeInsufficientPrivilege {
+		err = fmt.Errorf("%w; run GRANT EXECUTE ON FUNCTION pg_control_system() TO %s", err, s.role())
+	}
+	if err != nil {
+		_ = pool.Close() // the first failure is the one to report
+		return nil, err
+	}
+	s.log = wal.New(wal.Options{
+		Pool: pool, Slot: options.Slot, MemoryBytes: options.MemoryBytes,
+		OnLoss: options.OnLoss, OnRetained: options.OnRetained, Logger: s.logger, Inspect: s.inspect,
+	})
+	return s, nil
+}
+
+// Identity is the cluster's system identifier, which its physical standbys share, and the database.
+func (s *Source) Identity() string { return "postgres:" + s.systemID + "/" + s.server.Database }
+
+// Start makes sure of the publication and then of the slot, which could not decode what
+// was logged before the publication existed.
+func (s *Source) Start(ctx context.Context) (source.Position, error) {
+	if err := s.ensurePublication(ctx); err != nil {
+		return nil, err
+	}
+	return s.log.Start(ctx)
+}
+
+// Head returns a position that covers every transaction that a finished read may have seen.
+func (s *Source) Head(ctx context.Context) (source.Position, error) { return s.log.Head(ctx) }
+
+// AwaitVisible returns once reads see every transaction that was logged before the call.
+func (s *Source) AwaitVisible(ctx context.Context) error { return s.log.AwaitVisible(ctx) }
+
+// ParsePosition is the inverse of Position.String.
+func (s *Source) ParsePosition(text string) (source.Position, error) {
+	return s.log.ParsePosition(text)
+}
+
+// Stream follows the log from just past a position.
+func (s *Source) Stream(ctx context.Context, from source.Position) (source.Stream, error) {
+	return s.log.Stream(ctx, from)
+}
+
+// NextChunk returns the range of about rows rows that follows after.
+func (s *Source) NextChunk(ctx context.Context, table *source.Table, after source.Bound, rows int64) (source.Range, error) {
+	return s.chunks.NextChunk(ctx, table, after, rows)
+}
+
+// ReadChunk reads a range in one short read.
+func (s *Source) ReadChunk(ctx context.Context, table *source.Table, keys source.Range, emit func(*row.Batch) error) error {
+	return s.chunks.ReadChunk(ctx, table, keys, emit)
+}
+
+// ReadRows reads the present rows that have the given keys.
+func (s *Source) ReadRows(ctx context.Context, table *source.Table, keys *row.Batch, emit func(*row.Batch) error) error {
+	return s.chunks.ReadRows(ctx, table, keys, emit)
+}
+
+// Close closes the connections, but for those of open streams.
+func (s *Source) Close() error { return s.pool.Close() }

@@ -1,0 +1,45 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/cdc-sinkd/cdc-sinkd/source/postgres/session"
+)
+
+// Teardown drops the slot, and the publication if we made it. It returns a sentence for each
+// thing done or left, also when it then fails.
+func (s *Source) Teardown(ctx context.Context) (done []string, err error) {
+	// The slot goes first: it is refused while a daemon runs, whose publication must then stay.
+	existed, err := s.log.DropSlot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if existed {
+		done = append(done, fmt.Sprintf("Dropped the replication slot %s.", s.slot))
+	} else {
+		done = append(done, fmt.Sprintf("There is no replication slot %s.", s.slot))
+	}
+	var outcome string
+	drop := "DROP PUBLICATION " + session.Quote(s.slot)
+	err = s.transact(ctx, readWrite, lockWait, func(tx pgx.Tx) error {
+		p, err := s.readPublication(ctx, tx)
+		switch {
+		case err != nil:
+		case !p.exists():
+			outcome = fmt.Sprintf("There is no publication %s.", s.slot)
+		case !p.ours:
+			outcome = fmt.Sprintf("Left the publication %s, which cdc-sinkd did not make; its owner can run %s.", s.slot, drop)
+		default:
+			outcome = fmt.Sprintf("Dropped the publication %s.", s.slot)
+			_, err = tx.Exec(ctx, drop)
+		}
+		return err
+	})
+	if err != nil {
+		return done, fmt.Errorf("the publication %s is still there (%w); as its owner, run %s", s.slot, err, drop)
+	}
+	return append(done, outcome), nil
+}

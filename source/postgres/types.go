@@ -1,0 +1,97 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+)
+
+// types has the types of some columns and all that those are built from, by OID.
+type types map[uint32]*dataType
+
+type dataType struct {
+	oid  uint32
+	name string
+	// base and baseModifier are a domain's, and element is an array's.
+	base         uint32
+	baseModifier int32
+	element      uint32
+	delimiter    string
+	// relation holds a composite's attributes.
+	relation uint32
+	// parts are the types that it is built from.
+	parts []uint32
+	// shape is an enum's labels or a composite's attributes. A label's xmin shows a rename that was undone.
+	shape string
+}
+
+// Types such as point and int2vector have a typelem too, but not an array's text.
+const selectTypes = `SELECT t.oid, format_type(t.oid, NULL), t.typbasetype, t.typtypmod,
+		CASE WHEN t.typtype = 'b' AND t.typoutput = 'array_out'::regproc THEN t.typelem ELSE 0 END, t.typdelim::text, t.typrelid,
+		array_remove(ARRAY[t.typbasetype, t.typelem], 0::oid)
+			|| ARRAY(SELECT rngsubtype FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid))
+			|| ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
+		concat(ARRAY(SELECT (enumlabel, xmin)::text FROM pg_enum WHERE enumtypid = t.oid ORDER BY oid),
+			ARRAY(SELECT (attname, atttypid, atttypmod)::text FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 ORDER BY attnum))
+	FROM pg_type t WHERE t.oid = ANY ($1)`
+
+func (t *dataType) targets() []any {
+	return []any{&t.oid, &t.name, &t.base, &t.baseModifier, &t.element, &t.delimiter, &t.relation, &t.parts, &t.shape}
+}
+
+// readTypes takes one query for each level of nesting. No type contains itself.
+func readTypes(ctx context.Context, q querier, columns []*column) (types, error) {
+	known, wanted := types{}, map[uint32]bool{}
+	want := func(oid uint32) {
+		if known[oid] == nil {
+			// This stands in for a type that is dropped between two queries.
+			known[oid], wanted[oid] = &dataType{oid: oid}, true
+		}
+	}
+	for _, c := range columns {
+		want(c.typeOID)
+	}
+	for len(wanted) > 0 {
+		level, err := collect(ctx, q, (*dataType).targets, selectTypes, slices.Collect(maps.Keys(wanted)))
+		if err != nil {
+			return nil, err
+		}
+		clear(wanted)
+		for _, t := range level {
+			known[t.oid] = t
+			for _, part := range t.parts {
+				want(part)
+			}
+		}
+	}
+	return known, nil
+}
+
+// resolve finds the type of a column's values or, if delimiter is not 0, of its elements.
+func (ts types) resolve(c *column) (oid uint32, modifier int32, delimiter byte) {
+	t, modifier := ts.underDomains(c.typeOID, c.modifier)
+	if t.element == 0 {
+		return t.oid, modifier, 0
+	}
+	element, modifier := ts.underDomains(t.element, modifier)
+	return element.oid, modifier, t.delimiter[0]
+}
+
+func (ts types) underDomains(oid uint32, modifier int32) (*dataType, int32) {
+	t := ts[oid]
+	for ; t.base != 0; t = ts[t.base] {
+		modifier = t.baseModifier
+	}
+	return t, modifier
+}
+
+// writeShape writes all that decides the text of a type's values.
+func (ts types) writeShape(w io.Writer, oid uint32) {
+	t := ts[oid]
+	fmt.Fprintln(w, t.name, t.shape)
+	for _, part := range t.parts {
+		ts.writeShape(w, part)
+	}
+}

@@ -1,0 +1,135 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+)
+
+const (
+	// maxWriterWait keeps a few forgotten transactions from taking up every turn to copy.
+	maxWriterWait    = 5 * time.Minute
+	writerLogAfter   = time.Second
+	writerLogSpacing = 30 * time.Second
+)
+
+// captures remembers, by table, which transactions may have written before the table was
+// published. The server cannot say: a transaction with a later ID than the one that published
+// may still have written before that one committed.
+type captures struct {
+	mu     sync.Mutex
+	tables map[uint32]capture
+}
+
+type capture struct {
+	membership string
+	// writers were open when the membership was first seen, and still were at the last look.
+	writers []*writer
+}
+
+// membership is the one under which the table was last captured.
+func (c *captures) membership(oid uint32) (string, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	known, ok := c.tables[oid]
+	return known.membership, ok
+}
+
+// remaining narrows the table's present writers to those that must be waited for.
+func (c *captures) remaining(t *table, open []*writer) []*writer {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if known := c.tables[t.oid]; known.membership == t.membership {
+		open = slices.DeleteFunc(open, func(w *writer) bool {
+			return !slices.ContainsFunc(known.writers, func(earlier *writer) bool { return earlier.xid == w.xid })
+		})
+	}
+	c.tables[t.oid] = capture{membership: t.membership, writers: open}
+	return open
+}
+
+// recall notes a capture that an earlier process finished.
+func (c *captures) recall(oid uint32, membership string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, ok := c.tables[oid]; !ok {
+		c.tables[oid] = capture{membership: membership}
+	}
+}
+
+// forget drops what is known of a table that is gone.
+func (c *captures) forget(oid uint32) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.tables, oid)
+}
+
+// writer is an open transaction, and what an operator would know it by.
+type writer struct{ xid, name string }
+
+func (w *writer) targets() []any { return []any{&w.xid, &w.name} }
+
+// A writer keeps its lock on the table and on its own ID until it ends, also once it is prepared.
+const selectWriters = `WITH locks AS MATERIALIZED (SELECT * FROM pg_locks WHERE granted)
+	SELECT own.transactionid::text, coalesce('process ' || own.pid, 'prepared transaction ' || quote_literal(p.gid), 'a prepared transaction')
+	FROM locks own LEFT JOIN pg_prepared_xacts p ON p.transaction = own.transactionid
+	WHERE own.locktype = 'transactionid' AND own.mode = 'ExclusiveLock' AND own.virtualtransaction IN (
+		SELECT virtualtransaction FROM locks
+		WHERE locktype = 'relation' AND mode IN ('RowExclusiveLock', 'AccessExclusiveLock') AND relation = ANY ($1)
+			AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))
+	ORDER BY 2`
+
+// awaitEarlierWriters returns once reads see all that was written to a published table before
+// it was published. It polls, since a lock that waited for them would stop other writers.
+func (s *Source) awaitEarlierWriters(ctx context.Context, t *table) error {
+	started, nextLog := time.Now(), writerLogAfter
+	for attempt := 1; ; attempt++ {
+		var open []*writer
+		err := s.pool.DoBriefly(ctx, func(conn *pgx.Conn) (err error) {
+			open, err = collect(ctx, conn, (*writer).targets, selectWriters, t.oids())
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if open = s.captures.remaining(t, open); len(open) == 0 {
+			return nil
+		}
+		switch waited := time.Since(started); {
+		case waited > maxWriterWait:
+			return source.Fault{
+				Cause: "open transactions may have written to the table before it was published: " + writerNames(open),
+				Fix:   "commit them or roll them back",
+			}
+		case waited > nextLog:
+			nextLog += writerLogSpacing
+			s.logger.Warn("the copy waits for transactions that may have written to the table before it was published",
+				"table", t.id.String(), "waiting_for", writerNames(open))
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(clock.Backoff(attempt, 10*time.Millisecond, time.Second)):
+		}
+	}
+}
+
+func writerNames(writers []*writer) string {
+	const most = 5
+	var names []string
+	for _, w := range writers {
+		names = append(names, w.name)
+	}
+	if names = slices.Compact(names); len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
