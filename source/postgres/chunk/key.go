@@ -64,7 +64,8 @@ SELECT base.oid, operand.oid, format_type(operand.oid, -1),
 	ARRAY(SELECT format('OPERATOR(%s.%s)', o.oprnamespace::regnamespace, o.oprname)
 		FROM pg_amop a JOIN pg_operator o ON o.oid = a.amopopr
 		WHERE a.amopfamily = c.opcfamily AND a.amoplefttype = c.opcintype AND a.amoprighttype = c.opcintype
-		ORDER BY a.amopstrategy)
+		ORDER BY a.amopstrategy),
+	coalesce(c.opcdefault AND c.opcintype <> operand.oid, false)
 FROM unnest($1::oid[], $2::oid[], $3::oid[]) WITH ORDINALITY k (type, class, coll, n)
 LEFT JOIN pg_opclass c ON c.oid = k.class
 CROSS JOIN LATERAL (
@@ -82,6 +83,8 @@ type comparison struct {
 	OperandTypeSQL        string
 	Collate               string
 	Operators             []string
+	// Generic says that the operators are the default for all enums, or all arrays, or the like.
+	Generic bool
 }
 
 const btreeStrategies = 5
@@ -130,14 +133,18 @@ func (c comparison) keyColumn(name string, columnType uint32, o ordering) keyCol
 		return k
 	}
 	k.before, k.upTo, k.equal, k.after = c.Operators[0], c.Operators[1], c.Operators[2], c.Operators[4]
+	direction, nulls := " ASC", " NULLS LAST"
 	if o.Options&descending != 0 {
-		k.before, k.upTo, k.after = c.Operators[4], c.Operators[3], c.Operators[0]
+		k.before, k.upTo, k.after, direction = c.Operators[4], c.Operators[3], c.Operators[0], " DESC"
 	}
-	nulls := " NULLS LAST"
 	if o.Options&nullsFirst != 0 {
 		nulls = " NULLS FIRST"
 	}
 	k.orderBy = k.operand + " USING " + k.before + nulls
+	if c.Generic {
+		// Such operators need a domain cast, and the planner then misses that the index has the order.
+		k.orderBy = name + c.Collate + direction + nulls
+	}
 	return k
 }
 
