@@ -1,9 +1,10 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"io"
-	"net/url"
 	"os"
 	"regexp"
 	"strconv"
@@ -15,104 +16,79 @@ import (
 	"github.com/cdc-sinkd/cdc-sinkd/internal/pipeline"
 )
 
-const (
-	passwordVariable = "MYSQL_PASSWORD"
-	urlForm          = "mysql://user:password@host:port/database"
-)
-
 func newInitCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "init URL",
 		Short: "Print a pipeline file for a database",
 		Long: `Print a pipeline file that mirrors every table of a database.
 
-URL is ` + urlForm + `, or the same with mariadb://.
-The password, the port and the database are optional. Without a database, init
-connects to the server and names all of its databases but the system's.
+URL is ` + mysqlURLForm + `, or the same with mariadb://.
+Without a database, init connects and names all databases but the system's.
 
-The file never holds the password. It reads the variable ` + passwordVariable + `,
-as does init when the URL has no password.`,
+Or it is ` + postgresURLForm + `, or the same with
+postgresql://, and may have the options sslmode and sslrootcert. The database is
+required; init connects and names all of its schemas but the system's.
+
+The password and the port are optional. The file never holds the password. It
+reads MYSQL_PASSWORD or POSTGRES_PASSWORD, as does init when the URL has none.`,
 		Example: `  cdc-sinkd init mysql://cdc@127.0.0.1:3306/shop > shop.yaml
-  MYSQL_PASSWORD=... cdc-sinkd init mariadb://cdc@127.0.0.1 > all.yaml`,
+  MYSQL_PASSWORD=... cdc-sinkd init mariadb://cdc@127.0.0.1 > all.yaml
+  POSTGRES_PASSWORD=... cdc-sinkd init postgres://cdc@127.0.0.1:5432/shop > shop.yaml`,
 		Args: argumentsOfUse,
 		RunE: func(command *cobra.Command, args []string) error { return printPipelineFile(command, args[0]) },
 	}
 }
 
-func printPipelineFile(command *cobra.Command, address string) error {
-	source, name, err := parseSourceURL(address)
+func printPipelineFile(command *cobra.Command, text string) error {
+	address, err := parseSourceURL(text)
 	if err != nil {
 		return err
 	}
-	databases := []string{name}
-	if name == "" {
-		if databases, err = pipeline.Databases(command.Context(), source); err != nil {
-			return err
-		}
-		if len(databases) == 0 {
-			return fmt.Errorf("%s sees no database on %s but the system's; create one, or grant the account SELECT on it", source.User, source.Host)
-		}
-		name = source.Host
-	}
-	if _, err := io.WriteString(command.OutOrStdout(), pipelineFile(source, name, databases)); err != nil {
+	namespaces, err := namespacesOf(command.Context(), address)
+	if err != nil {
 		return err
 	}
-	if _, isSet := os.LookupEnv(passwordVariable); !isSet {
-		tell(command.ErrOrStderr(), "The file reads the password from "+passwordVariable+". Export that variable, then run `cdc-sinkd check` on the file.")
+	if _, err := io.WriteString(command.OutOrStdout(), pipelineFile(address, namespaces)); err != nil {
+		return err
+	}
+	variable := config.PasswordVariable(address.source.Type)
+	if _, isSet := os.LookupEnv(variable); !isSet {
+		tell(command.ErrOrStderr(), "The file reads the password from "+variable+". Export that variable, then run `cdc-sinkd check` on the file.")
 	}
 	return nil
 }
 
-// parseSourceURL never quotes the URL, since a malformed one can have its password anywhere.
-func parseSourceURL(address string) (source config.Source, database string, err error) {
-	parsed, err := url.Parse(address)
+// namespacesOf returns the MySQL databases or Postgres schemas to mirror.
+func namespacesOf(ctx context.Context, address sourceURL) ([]string, error) {
+	source := address.source
+	if source.Type == config.MySQL && address.database != "" {
+		return []string{address.database}, nil
+	}
+	namespaces, err := pipeline.Namespaces(ctx, source)
 	switch {
-	case err == nil && strings.HasPrefix(parsed.Scheme, "postgres"):
-		return source, "", usagef("Postgres is not supported in this version; write %s", urlForm)
-	case err != nil, strings.Contains(parsed.EscapedPath()+parsed.RawQuery+parsed.Fragment, "@"):
-		return source, "", usagef("the URL is malformed; write %s, and percent-encode any of / ? # %% @ and spaces in its parts, or leave the password to %s", urlForm, passwordVariable)
-	case parsed.Scheme != "mysql" && parsed.Scheme != "mariadb" || parsed.Opaque != "":
-		return source, "", usagef("the URL does not start with mysql:// or mariadb://; write %s", urlForm)
-	case parsed.User.Username() == "" || parsed.Hostname() == "":
-		return source, "", usagef("the URL lacks its user or its host; write %s", urlForm)
-	case parsed.RawQuery != "" || parsed.Fragment != "":
-		return source, "", usagef("the URL takes no options; remove them, and set TLS and the like in the printed file")
-	case strings.Contains(strings.Trim(parsed.EscapedPath(), "/"), "/"):
-		return source, "", usagef("the URL's path is more than a database; write %s, and choose tables in the printed file", urlForm)
+	case err != nil || len(namespaces) > 0:
+		return namespaces, err
+	case source.Type == config.Postgres:
+		return nil, fmt.Errorf("%s sees no schema in %s but the system's; create one, or grant the role USAGE on it", source.User, source.Database)
+	default:
+		return nil, fmt.Errorf("%s sees no database on %s but the system's; create one, or grant the account SELECT on it", source.User, source.Host)
 	}
-	var port uint64
-	if parsed.Port() != "" {
-		if port, err = strconv.ParseUint(parsed.Port(), 10, 16); err != nil || port == 0 {
-			return source, "", usagef("the URL's port is out of range; write a number from 1 to 65535")
-		}
-	}
-	password, hasPassword := parsed.User.Password()
-	if !hasPassword {
-		password = os.Getenv(passwordVariable)
-	}
-	source = config.NewSource(config.MySQL, parsed.Hostname(), int(port), parsed.User.Username(), config.NewSecret(password))
-	return source, strings.Trim(parsed.Path, "/"), nil
 }
 
-func pipelineFile(source config.Source, name string, databases []string) string {
-	patterns := make([]string, len(databases))
-	for i, database := range databases {
-		patterns[i] = config.QuoteName(database) + `.\.*`
+func pipelineFile(address sourceURL, namespaces []string) string {
+	source := address.source
+	kind, ownKeys := "mysql # also for MariaDB", mysqlKeys
+	if source.Type == config.Postgres {
+		kind, ownKeys = config.Postgres, postgresKeys
 	}
 	return fmt.Sprintf(`# Try this file with "cdc-sinkd check FILE", then start it with "cdc-sinkd run FILE".
 source:
-  type: mysql # also for MariaDB
+  type: %s
   hostname: %s
   port: %d
   username: %s
   password: ${env:%s} # or ${file:path}
-  # Patterns of database.table, separated by commas. \.* is any text.
-  # tables.exclude takes the same form.
-  tables: %s
-  # TLS is used if the server offers it. To insist, and to verify the server:
-  # jdbc.properties.sslMode: VERIFY_IDENTITY
-  # jdbc.properties.trustCertificateKeyStoreUrl: ca.pem
-
+%s
 sink:
   type: paimon
   catalog.properties.metastore: filesystem
@@ -129,7 +105,47 @@ pipeline:
 #   memory: 512MiB
 #   http.listen: 127.0.0.1:9470 # "off" for none
 #   copy.max-rows-per-second: 0 # 0 is no limit
-`, yamlValue(source.Host), source.Port, yamlValue(source.User), passwordVariable, yamlValue(strings.Join(patterns, ", ")), yamlValue(name))
+`, kind, yamlValue(source.Host), source.Port, yamlValue(source.User), config.PasswordVariable(source.Type),
+		ownKeys(address, namespaces), yamlValue(cmp.Or(address.database, source.Host)))
+}
+
+func mysqlKeys(_ sourceURL, databases []string) string {
+	return fmt.Sprintf(`  # Patterns of database.table, separated by commas. \.* is any text.
+  # tables.exclude takes the same form.
+  tables: %s
+  # TLS is used if the server offers it. To insist, and to verify the server:
+  # jdbc.properties.sslMode: VERIFY_IDENTITY
+  # jdbc.properties.trustCertificateKeyStoreUrl: ca.pem
+`, everyTableOf("", databases))
+}
+
+func postgresKeys(address sourceURL, schemas []string) string {
+	keys := fmt.Sprintf(`  # Patterns of database.schema.table, separated by commas. \.* is any text.
+  # tables.exclude takes the same form.
+  tables: %s
+  # Names the replication slot and the publication; no two pipelines may share it.
+  # The server keeps WAL for the slot until "cdc-sinkd teardown FILE" removes it.
+  slot.name: %s
+`, everyTableOf(config.QuoteName(address.database)+".", schemas), address.source.Slot)
+	if address.sslmode == "" {
+		return keys + `  # TLS is used if the server offers it. To insist, and to verify the server:
+  # debezium.database.sslmode: verify-full
+  # debezium.database.sslrootcert: ca.pem
+`
+	}
+	keys += "  debezium.database.sslmode: " + address.sslmode + "\n"
+	if address.sslrootcert != "" {
+		keys += "  debezium.database.sslrootcert: " + yamlValue(address.sslrootcert) + "\n"
+	}
+	return keys
+}
+
+func everyTableOf(prefix string, namespaces []string) string {
+	patterns := make([]string, len(namespaces))
+	for i, namespace := range namespaces {
+		patterns[i] = prefix + config.QuoteName(namespace) + `.\.*`
+	}
+	return yamlValue(strings.Join(patterns, ", "))
 }
 
 var plainValue = regexp.MustCompile(`^\w([\w.\\*, -]*[\w*])?$`)

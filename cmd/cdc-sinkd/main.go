@@ -1,4 +1,4 @@
-// Command cdc-sinkd mirrors MySQL and MariaDB into Apache Paimon primary-key tables.
+// Command cdc-sinkd mirrors MySQL, MariaDB and Postgres into Apache Paimon primary-key tables.
 //
 // Invariants:
 //   - Results go to standard output; logs, progress and errors go to standard error.
@@ -39,8 +39,8 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "cdc-sinkd VERB",
-		Short: "Mirror MySQL and MariaDB into Apache Paimon tables",
-		Long: `cdc-sinkd mirrors MySQL and MariaDB into Apache Paimon primary-key tables.
+		Short: "Mirror MySQL, MariaDB and Postgres into Apache Paimon tables",
+		Long: `cdc-sinkd mirrors MySQL, MariaDB and Postgres into Apache Paimon primary-key tables.
 
 Exit codes: 0 done; 1 failed; 2 bad usage or pipeline file; 3 finished, but a table is parked.`,
 		Example: `  export MYSQL_PASSWORD=...
@@ -64,7 +64,7 @@ Exit codes: 0 done; 1 failed; 2 bad usage or pipeline file; 3 finished, but a ta
 	inOurWords := strings.NewReplacer("\n  {{.CommandPath}} [command]", "", "[command]", "VERB", "Available Commands", "Verbs", "a command", "a verb")
 	root.SetUsageTemplate(inOurWords.Replace(root.UsageTemplate()))
 	root.SetFlagErrorFunc(explainFlagError)
-	root.AddCommand(newInitCommand(), newCheckCommand(), newRunCommand(), newStatusCommand(),
+	root.AddCommand(newInitCommand(), newCheckCommand(), newRunCommand(), newStatusCommand(), newTeardownCommand(),
 		newTablesCommand(), newSnapshotsCommand(), newScanCommand())
 	return root
 }

@@ -22,8 +22,8 @@ func newRunCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run PIPELINE",
 		Short: "Copy the tables, then keep them current",
-		Long: `Copy the tables, then follow the binlog and keep them current. A later run
-resumes from the last checkpoint in the warehouse.
+		Long: `Copy the tables, then follow the binlog or the WAL and keep them current. A later
+run resumes from the last checkpoint in the warehouse.
 
 SIGTERM or Ctrl-C takes a last checkpoint and exits 0. A second signal exits at
 once, which loses nothing either.

@@ -103,10 +103,18 @@ func inspectServer(ctx context.Context, cfg *config.Pipeline, src source.Source,
 	}
 	// With known tables, an empty list means that they were dropped, which the log will tell.
 	if len(listed) == 0 && !slices.ContainsFunc(known, matcher(cfg.Source)) {
-		faults = append(faults, source.Fault{
-			Cause: fmt.Sprintf("source.tables (%s) matches no table that the user %q can see", cfg.Source.Tables, cfg.Source.User),
-			Fix:   `correct the pattern (all of a database is written shop.\.*), or GRANT SELECT on the tables to that user`,
-		})
+		faults = append(faults, noTableFault(cfg.Source))
 	}
 	return listed, faults
+}
+
+func noTableFault(src config.Source) source.Fault {
+	namespace := "database"
+	if src.Type == config.Postgres {
+		namespace = "schema"
+	}
+	return source.Fault{
+		Cause: fmt.Sprintf("source.tables (%s) matches no table that the user %q can see", src.Tables, src.User),
+		Fix:   fmt.Sprintf("correct the pattern (all of a %s is written %s), or GRANT SELECT on the tables to that user", namespace, src.PatternExample()),
+	}
 }

@@ -106,7 +106,7 @@ func (d *daemon) inspect(ctx context.Context) (err error) {
 	if d.store, state, err = inspectWarehouse(ctx, d.cfg); err != nil {
 		return err
 	}
-	if d.source, err = openSource(ctx, d.cfg, d.options.Logger, d.metrics.ValueLost); err != nil {
+	if d.source, err = openSource(ctx, d.cfg, d.options.Logger, d.metrics); err != nil {
 		return err
 	}
 	d.releases = append(d.releases, func() { closeSource(d.source) })
@@ -114,10 +114,15 @@ func (d *daemon) inspect(ctx context.Context) (err error) {
 	return errors.Join(faults...)
 }
 
+// lockPath is the file in the warehouse that a running daemon keeps locked.
+func lockPath(cfg *config.Pipeline) string {
+	return path.Join(checkpoint.Folder(cfg.Daemon.ID), "lock")
+}
+
 // lead makes this the pipeline's one daemon. The context that it returns ends with that role.
 func (d *daemon) lead(ctx context.Context) (context.Context, error) {
 	daemon := d.cfg.Daemon
-	unlock, err := d.store.Lock(path.Join(checkpoint.Folder(daemon.ID), "lock"))
+	unlock, err := d.store.Lock(lockPath(d.cfg))
 	if errors.Is(err, storage.ErrLocked) {
 		return nil, fmt.Errorf("another daemon is already running the pipeline %q on the warehouse %s; "+
 			"stop it first, or give this pipeline another daemon.id", daemon.ID, d.store.Root())

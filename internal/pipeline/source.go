@@ -9,11 +9,13 @@ import (
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/catalog"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/config"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/metrics"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/mirror"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/storage"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
 	"github.com/cdc-sinkd/cdc-sinkd/source/mysql"
+	"github.com/cdc-sinkd/cdc-sinkd/source/postgres"
 )
 
 func matcher(src config.Source) func(source.TableID) bool {
@@ -30,23 +32,50 @@ func mysqlOptions(src config.Source) mysql.Options {
 	}
 }
 
+func postgresOptions(src config.Source) postgres.Options {
+	return postgres.Options{
+		Host: src.Host, Port: src.Port, User: src.User, Password: src.Password.Reveal(), Database: src.Database,
+		TLS: src.TLS, TLSOptional: src.TLSOptional,
+		ConnectTimeout: src.ConnectTimeout, MaxConnections: src.MaxConnections,
+		Slot: src.Slot, Matches: matcher(src),
+		Logger: slog.New(slog.DiscardHandler),
+	}
+}
+
 // scratchDir holds what a run spills. It is emptied at each start.
 func scratchDir(cfg *config.Pipeline) string { return filepath.Join(cfg.Daemon.StateDir, "scratch") }
 
-func openSource(ctx context.Context, cfg *config.Pipeline, logger *slog.Logger, onLoss source.LossFunc) (source.Source, error) {
+func openSource(ctx context.Context, cfg *config.Pipeline, logger *slog.Logger, measures *metrics.Metrics) (source.Source, error) {
+	if cfg.Source.Type == config.Postgres {
+		options := postgresOptions(cfg.Source)
+		options.MemoryBytes = shareOut(cfg).streamBytes
+		options.Logger, options.OnLoss, options.OnRetained = logger, measures.ValueLost, measures.ExportRetainedWAL()
+		return postgres.Open(ctx, options)
+	}
 	options := mysqlOptions(cfg.Source)
 	options.SpillDir, options.MemoryBytes = scratchDir(cfg), shareOut(cfg).streamBytes
-	options.Logger, options.OnLoss = logger, onLoss
+	options.Logger, options.OnLoss = logger, measures.ValueLost
 	return mysql.Open(ctx, options)
 }
 
 // inspectSource opens the source for a verb that reads no rows.
 func inspectSource(ctx context.Context, cfg *config.Pipeline) (source.Source, error) {
+	if cfg.Source.Type == config.Postgres {
+		return postgres.Open(ctx, postgresOptions(cfg.Source))
+	}
 	return mysql.Open(ctx, mysqlOptions(cfg.Source))
 }
 
-// Databases lists a server's databases, but for its own.
-func Databases(ctx context.Context, src config.Source) ([]string, error) {
+// Namespaces lists a MySQL server's databases or a Postgres database's schemas, but for the system's.
+func Namespaces(ctx context.Context, src config.Source) ([]string, error) {
+	if src.Type == config.Postgres {
+		database, err := postgres.Open(ctx, postgresOptions(src))
+		if err != nil {
+			return nil, err
+		}
+		defer closeSource(database)
+		return database.Schemas(ctx)
+	}
 	server, err := mysql.Open(ctx, mysqlOptions(src))
 	if err != nil {
 		return nil, err
@@ -55,14 +84,22 @@ func Databases(ctx context.Context, src config.Source) ([]string, error) {
 	return server.Databases(ctx)
 }
 
-// closeSource has no error to report, since nothing is ever written to a source.
+// closeSource has no error to report, since no write to a source is ever pending.
 func closeSource(src source.Source) { _ = src.Close() }
+
+// typeMapping is kept in checkpoints, so another text copies every table again.
+func typeMapping(src config.Source) string {
+	if src.Type == config.Postgres {
+		return "" // no setting changes its types
+	}
+	return fmt.Sprintf("tinyint1-as-boolean=%t", src.TinyIntOneIsBoolean)
+}
 
 func newPlanner(cfg *config.Pipeline, src source.Source, store storage.Store, uuid string) (mirror.Planner, error) {
 	options, err := paimon.ParseOptions(cfg.Sink.TableOptions)
 	return mirror.Planner{
 		ID: cfg.Daemon.ID, UUID: uuid, Source: src, Matches: matcher(cfg.Source),
-		TypeMapping: fmt.Sprintf("tinyint1-as-boolean=%t", cfg.Source.TinyIntOneIsBoolean),
+		TypeMapping: typeMapping(cfg.Source),
 		Catalog:     catalog.NewFilesystem(store), RawTableOptions: cfg.Sink.TableOptions, TableOptions: options,
 	}, err
 }

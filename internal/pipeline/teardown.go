@@ -1,0 +1,52 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/config"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/storage"
+	"github.com/cdc-sinkd/cdc-sinkd/source/postgres"
+)
+
+// Teardown removes what the pipeline made on its source. It returns a sentence for each
+// step, even if a later one fails.
+func Teardown(ctx context.Context, cfg *config.Pipeline) (done []string, err error) {
+	if cfg.Source.Type != config.Postgres {
+		return []string{"There is nothing to remove: a pipeline leaves nothing on MySQL or MariaDB."}, nil
+	}
+	unlock, err := lockOutDaemon(cfg)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	database, err := postgres.Open(ctx, postgresOptions(cfg.Source))
+	if err != nil {
+		return nil, err
+	}
+	defer closeSource(database)
+	return database.Teardown(ctx)
+}
+
+func lockOutDaemon(cfg *config.Pipeline) (unlock func(), err error) {
+	store, err := storage.OpenWarehouse(cfg.Sink.Warehouse)
+	if err != nil {
+		return nil, err
+	}
+	// Locking would bring back a warehouse that was deleted.
+	if _, err := os.Stat(filepath.Join(store.Root(), lockPath(cfg))); errors.Is(err, fs.ErrNotExist) {
+		return func() {}, nil
+	}
+	unlock, err = store.Lock(lockPath(cfg))
+	switch {
+	case errors.Is(err, storage.ErrLocked):
+		return nil, fmt.Errorf("a daemon is running the pipeline %q on the warehouse %s; stop it first, then run teardown again", cfg.Daemon.ID, store.Root())
+	case err != nil:
+		return nil, fmt.Errorf("lock the pipeline: %w; run teardown as the daemon's user", err)
+	}
+	return unlock, nil
+}
