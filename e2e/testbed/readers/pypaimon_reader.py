@@ -45,7 +45,9 @@ FORMATS: dict[str, Callable[[Any], str]] = {
 def format_arrays(element_type: str, column: pa.Array) -> list[str]:
     elements = iter(format_column(element_type, column.flatten()))
     return [
-        "\\N" if length is None else "[" + "".join(next(elements).replace(";", "\\;") + ";" for _ in range(length)) + "]"
+        "\\N"
+        if length is None
+        else "[" + "".join(next(elements).replace(";", "\\;") + ";" for _ in range(length)) + "]"
         for length in column.value_lengths().to_pylist()
     ]
 
