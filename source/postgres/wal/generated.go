@@ -127,14 +127,14 @@ func (g *generated) compute(ctx context.Context, pool *session.Pool, batch *row.
 		parameters, formats = append(parameters, append(array, elements...)), append(formats, pgtype.BinaryFormatCode)
 	}
 	var decodeErr error
-	err := pool.Do(ctx, func(conn *pgx.Conn) error {
+	err := pool.DoBriefly(ctx, func(conn *pgx.Conn) error {
 		into.Truncate(0)
 		result := conn.PgConn().ExecParams(ctx, g.query, parameters, nil, formats, nil)
 		for skipUnwanted(); decodeErr == nil && into.Len() < batch.Len() && result.NextRow(); skipUnwanted() {
 			if text := result.Values()[0]; text == nil {
 				into.AppendAbsent(row.Null)
-			} else if decodeErr = g.watch.decoder.Append(g.field, text, into); decodeErr != nil {
-				break
+			} else {
+				decodeErr = g.watch.decoder.Append(g.field, text, into)
 			}
 		}
 		_, err := result.Close()

@@ -92,7 +92,7 @@ func lastRecordEnd(insert, pageBytes, segmentBytes uint64) uint64 {
 // Only one that has written WAL waits, hence the empty message.
 func (l *Log) commitMarker(ctx context.Context, level string) error {
 	commit := func(call string) error {
-		return l.options.Pool.Do(ctx, func(conn *pgx.Conn) error {
+		return l.options.Pool.DoBriefly(ctx, func(conn *pgx.Conn) error {
 			return conn.PgConn().Exec(ctx, "SET LOCAL synchronous_commit = "+level+"; SELECT "+call).Close()
 		})
 	}

@@ -46,6 +46,8 @@ type Log struct {
 	slotPatience time.Duration
 	// systemID is that of the first server that answered.
 	systemID atomic.Pointer[string]
+	// damaged says that the slot needs WAL that is gone, though the server may not have marked it.
+	damaged atomic.Bool
 	// replicaTurn lets one call at a time hold a connection while it waits for a replica.
 	replicaTurn chan struct{}
 }

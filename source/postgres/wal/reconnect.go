@@ -58,6 +58,7 @@ func (s *stream) disconnect(cause error) error {
 	case code == undefinedObject:
 		return s.log.publicationLost()
 	case code == undefinedFile:
+		s.log.damaged.Store(true)
 		return lost("the server has removed WAL that the slot needs")
 	case strings.HasPrefix(code, dataExceptionClass):
 		// It would fail at every attempt, and its message may quote the value.

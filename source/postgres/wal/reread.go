@@ -5,11 +5,15 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/cdc-sinkd/cdc-sinkd/source/postgres/session"
 )
+
+// rereadTimeout keeps a lock on one table from stopping the others.
+const rereadTimeout = 5 * time.Second
 
 // reread fills in a generated column's missing inputs from the table. That is exact only while
 // the row is still the version that this transaction wrote.
@@ -39,16 +43,18 @@ func (s *stream) reread(ctx context.Context, g *generated, values []value) error
 	}
 	query := fmt.Sprintf("SELECT %s FROM %s WHERE %s", strings.Join(columns, ", "), from, strings.Join(conditions, " AND "))
 	var rows [][][]byte
-	err := s.log.options.Pool.Do(ctx, func(conn *pgx.Conn) error {
-		result := conn.PgConn().ExecParams(ctx, query, parameters, nil, nil, nil).Read()
+	limited, cancel := context.WithTimeout(ctx, rereadTimeout)
+	defer cancel()
+	err := s.log.options.Pool.DoBriefly(limited, func(conn *pgx.Conn) error {
+		result := conn.PgConn().ExecParams(limited, query, parameters, nil, nil, nil).Read()
 		rows = result.Rows
 		return result.Err
 	})
-	if err != nil {
+	if err != nil && (limited.Err() == nil || ctx.Err() != nil) {
 		return g.explain(err)
 	}
-	if len(rows) != 1 {
-		return misfit(fmt.Sprintf("the log lacks a large input of its generated column %q, and the row has changed since; "+
+	if err != nil || len(rows) != 1 {
+		return misfit(fmt.Sprintf("the log lacks a large input of its generated column %q, and the row is locked or has changed since; "+
 			"REPLICA IDENTITY FULL prevents this", w.table.Fields[g.field].Name))
 	}
 	for i, text := range rows[0] {

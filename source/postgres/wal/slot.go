@@ -135,7 +135,7 @@ func (l *Log) ensureSlot(ctx context.Context, conn *pgconn.PgConn) error {
 	if slot.exists {
 		head, err := l.flushedHead(ctx)
 		// A slot that a client has confirmed past the end of the log would skip what comes next.
-		if err != nil || slot.invalid == "" && slot.confirmed <= head.lsn {
+		if err != nil || slot.invalid == "" && !l.damaged.Load() && slot.confirmed <= head.lsn {
 			return err
 		}
 		if _, err := l.DropSlot(ctx); err != nil {
@@ -155,6 +155,7 @@ func (l *Log) createSlot(ctx context.Context, conn *pgconn.PgConn) error {
 	err := conn.Exec(ctx, "CREATE_REPLICATION_SLOT "+session.Quote(l.options.Slot)+" LOGICAL pgoutput "+options).Close()
 	switch code := session.Code(err); {
 	case err == nil:
+		l.damaged.Store(false)
 		l.options.Logger.Info("created the replication slot", "slot", l.options.Slot)
 		return nil
 	case code == duplicateObject:
@@ -172,7 +173,7 @@ func (l *Log) DropSlot(ctx context.Context) (existed bool, err error) {
 	if err != nil || !slot.exists {
 		return slot.exists, err
 	}
-	err = l.options.Pool.Do(ctx, func(conn *pgx.Conn) error {
+	err = l.options.Pool.DoBriefly(ctx, func(conn *pgx.Conn) error {
 		_, err := conn.Exec(ctx, "SELECT pg_drop_replication_slot($1)", l.options.Slot)
 		return err
 	})

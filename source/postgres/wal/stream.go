@@ -14,7 +14,7 @@ const (
 	// A delivery ends at the first commit past gatherBytes, and inside a transaction at partialBytes.
 	gatherBytes  = 1 << 20
 	partialBytes = 3 << 20
-	// After taking less than trickleBytes we rest, so that a trickle comes in few deliveries.
+	// After taking less than trickleBytes we rest, so that one snapshot serves many transactions.
 	trickleBytes = 64 << 10
 	trickleRest  = 5 * time.Millisecond
 )
@@ -92,7 +92,7 @@ func (s *stream) Next(ctx context.Context, wake <-chan struct{}) (*source.Delive
 
 // gather applies messages until a delivery is due.
 func (s *stream) gather(ctx context.Context, wake <-chan struct{}) error {
-	for !s.full() {
+	for woken := false; !s.full(); {
 		rest, ready, err := s.step(ctx)
 		if err != nil {
 			if err = s.endure(ctx, err); err != nil {
@@ -105,18 +105,17 @@ func (s *stream) gather(ctx context.Context, wake <-chan struct{}) error {
 		bell := wake
 		if s.txn.open {
 			bell = nil
-		} else if s.position.lsn > s.delivered.lsn {
-			linger := s.polls.linger()
-			if linger <= 0 {
-				return nil
-			}
-			rest = min(rest, linger)
+		} else if woken {
+			return nil
 		}
 		select {
 		case <-ready:
 		case <-time.After(rest):
 		case <-bell:
-			return nil
+			if !s.moved() {
+				return nil
+			}
+			woken, s.polls.rested = true, time.Time{}
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -139,7 +138,7 @@ func (s *stream) step(ctx context.Context) (rest time.Duration, ready <-chan str
 		return s.outage.retryAt.Sub(now), nil, nil
 	case s.feed == nil:
 		return 0, nil, s.connect(ctx)
-	case !s.txn.open && !now.Before(s.polls.due):
+	case !s.txn.open && !now.Before(s.nextPoll()):
 		return 0, nil, s.poll(ctx)
 	case now.Before(s.restUntil):
 		return s.restUntil.Sub(now), nil, nil
@@ -159,7 +158,7 @@ func (s *stream) step(ctx context.Context) (rest time.Duration, ready <-chan str
 	case s.txn.open:
 		return pollPeriod, s.feed.ready, nil
 	default:
-		return s.polls.due.Sub(now), s.feed.ready, nil
+		return s.nextPoll().Sub(now), s.feed.ready, nil
 	}
 }
 
