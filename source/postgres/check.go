@@ -74,14 +74,14 @@ func setAndRestart(setting string, value any) string {
 func (s *Source) checkSlot(ctx context.Context, q querier) (faults []source.Fault, err error) {
 	var (
 		slots, maxSlots, senders, maxSenders int
-		exists, active                       bool
+		exists, active, twoPhase             bool
 		plugin, database                     string
 	)
 	err = q.QueryRow(ctx, `SELECT (SELECT count(*) FROM pg_replication_slots), current_setting('max_replication_slots')::int,
 			(SELECT count(*) FROM pg_stat_replication), current_setting('max_wal_senders')::int,
-			slot_name IS NOT NULL, active IS TRUE, coalesce(plugin, ''), coalesce(database, '')
+			slot_name IS NOT NULL, active IS TRUE, two_phase IS TRUE, coalesce(plugin, ''), coalesce(database, '')
 		FROM (SELECT) one LEFT JOIN pg_replication_slots ON slot_name = $1`, s.slot).
-		Scan(&slots, &maxSlots, &senders, &maxSenders, &exists, &active, &plugin, &database)
+		Scan(&slots, &maxSlots, &senders, &maxSenders, &exists, &active, &twoPhase, &plugin, &database)
 	if err != nil {
 		return nil, err
 	}
@@ -105,6 +105,8 @@ func (s *Source) checkSlot(ctx context.Context, q querier) (faults []source.Faul
 		foreign("belongs to the database " + database)
 	case plugin != "pgoutput":
 		foreign("uses the plugin " + plugin + ", not pgoutput")
+	case twoPhase:
+		foreign("decodes transactions when they are prepared")
 	}
 	// A daemon that is running has its sender.
 	if !active && senders >= maxSenders {

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -69,12 +68,9 @@ func (s *Source) define(ctx context.Context, tx pgx.Tx, c *catalog, t *table) (*
 	for i, column := range t.columns {
 		declared := codec.Column{
 			TypeOID: column.typeOID, Modifier: column.modifier, TypeSQL: texts[i].typeSQL, CollationSQL: texts[i].collationSQL,
-			Expression: texts[i].expression,
+			Expression: texts[i].expression, Inputs: t.inputs(column),
 		}
 		declared.BaseOID, declared.BaseModifier, declared.Delimiter = c.types.resolve(column)
-		if declared.Inputs, err = t.inputs(column); err != nil {
-			return nil, err
-		}
 		native.Columns = append(native.Columns, declared)
 		definition.Fields = append(definition.Fields, row.Field{Name: column.name, Type: declared.Type(), Comment: texts[i].comment})
 	}
@@ -93,18 +89,11 @@ func (s *Source) define(ctx context.Context, tx pgx.Tx, c *catalog, t *table) (*
 // place from one version to the next, and without system columns.
 var columnReference = regexp.MustCompile(`\{VAR :varno \d+ :varattno (-?\d+) `)
 
-// inputs returns the positions of the columns that a generated column reads.
-func (t *table) inputs(generated *column) (positions []int, err error) {
+// inputs returns the positions of the columns that a generated column reads, -1 for a system column.
+func (t *table) inputs(generated *column) (positions []int) {
 	for _, match := range columnReference.FindAllStringSubmatch(generated.expression, -1) {
-		position := slices.IndexFunc(t.columns, func(c *column) bool { return strconv.Itoa(int(c.number)) == match[1] })
-		if position < 0 {
-			return nil, source.Fault{
-				Cause: fmt.Sprintf("the generated column %s reads a system column, which the log leaves out", generated.name),
-				Fix:   "drop the column, or leave the table out with tables.exclude",
-			}
-		}
-		positions = append(positions, position)
+		positions = append(positions, slices.IndexFunc(t.columns, func(c *column) bool { return strconv.Itoa(int(c.number)) == match[1] }))
 	}
 	slices.Sort(positions)
-	return slices.Compact(positions), nil
+	return slices.Compact(positions)
 }

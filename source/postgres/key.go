@@ -31,7 +31,7 @@ func (t *table) key() *index {
 		}
 	}
 	// The log names a deleted row by its replica identity alone.
-	if logged := t.identityIndex(); logged != nil && (key == nil || !logged.covers(key)) {
+	if logged := t.identityIndex(); logged != nil && (key == nil || !logged.serves(key)) {
 		return logged
 	}
 	return key
@@ -51,20 +51,21 @@ func (r *relation) identityIndex() *index {
 	return nil
 }
 
-func (i *index) covers(other *index) bool {
-	return !slices.ContainsFunc(other.columns, func(name string) bool { return !slices.Contains(i.columns, name) })
+// serves reports whether the index, as a replica identity, would tell the rows of key apart.
+// Two rows that briefly share a deferrable key take all their columns.
+func (i *index) serves(key *index) bool {
+	return key.immediate && !slices.ContainsFunc(key.columns, func(name string) bool { return !slices.Contains(i.columns, name) })
 }
 
 // identityFault says why the log could not name the table's rows by key, or why the server
-// would refuse to update them once published. The log describes a partition's rows with the
-// root's identity, so the root needs one too.
+// would refuse to update them once published. Only the relations that hold rows count.
 func (c *catalog) identityFault(t *table, key *index) error {
 	for _, r := range t.relations() {
-		if r.partitioned && r != t.relation {
+		if r.partitioned {
 			continue
 		}
 		logged := r.identityIndex()
-		if r.identity != identityFull && (logged == nil || !logged.covers(key)) {
+		if r.identity != identityFull && (logged == nil || !logged.serves(key)) {
 			return source.Fault{
 				Cause: fmt.Sprintf("%s has no replica identity that covers the key (%s)%s",
 					t.call(r), strings.Join(key.columns, ", "), whyNoIdentity(key)),
@@ -102,7 +103,7 @@ func whyNoIdentity(key *index) string {
 func (r *relation) bestIdentity(key *index) string {
 	best := "FULL"
 	for _, i := range r.indexes {
-		if i.immediate && i.covers(key) && r.allNotNull(i) {
+		if i.immediate && i.serves(key) && r.allNotNull(i) {
 			if i.primary {
 				return "DEFAULT"
 			}

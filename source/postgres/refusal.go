@@ -3,6 +3,7 @@ package postgres
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/cdc-sinkd/cdc-sinkd/source"
 	"github.com/cdc-sinkd/cdc-sinkd/source/postgres/session"
@@ -13,24 +14,42 @@ import (
 func (s *Source) refusal(c *catalog, t *table) error {
 	key := t.key()
 	if key == nil {
-		return nil
+		return foreignFault(t) // the server allows no key while there is such a partition
 	}
 	// The publication comes last: its fix would break a table that still lacks an identity.
-	return cmp.Or(storageFault(t), c.identityFault(t, key), c.keyFault(t, key), s.accessFault(t), c.publication.fault(t))
+	return cmp.Or(unloggedFault(t), c.identityFault(t, key), c.keyFault(t, key), generatedFault(t), s.accessFault(t), c.publication.fault(t))
 }
 
-func storageFault(t *table) error {
+func foreignFault(t *table) error {
+	for _, r := range t.partitions {
+		if r.foreign {
+			return source.Fault{
+				Cause: t.call(r) + " is a foreign table, so its changes never reach the log",
+				Fix:   "detach it, or leave the table out with tables.exclude",
+			}
+		}
+	}
+	return nil
+}
+
+func unloggedFault(t *table) error {
 	for _, r := range t.relations() {
-		switch {
-		case r.unlogged:
+		if r.unlogged {
 			return source.Fault{
 				Cause: t.call(r) + " is unlogged, so its changes never reach the log",
 				Fix:   fmt.Sprintf("run ALTER TABLE %s SET LOGGED, or leave the table out with tables.exclude", quoteTable(r.id)),
 			}
-		case r.foreign:
+		}
+	}
+	return nil
+}
+
+func generatedFault(t *table) error {
+	for _, column := range t.columns {
+		if slices.Contains(t.inputs(column), -1) {
 			return source.Fault{
-				Cause: t.call(r) + " is a foreign table, so its changes never reach the log",
-				Fix:   "detach it, or leave the table out with tables.exclude",
+				Cause: fmt.Sprintf("the generated column %s reads a system column, which the log leaves out", column.name),
+				Fix:   "drop the column, or leave the table out with tables.exclude",
 			}
 		}
 	}

@@ -19,7 +19,7 @@ const stampRows = `SELECT (oid, relname, relnamespace, relispartition)::text FRO
 	UNION ALL SELECT xmin::text FROM pg_inherits WHERE inhparent = ANY ($1)
 	UNION ALL SELECT xmin::text FROM pg_type WHERE oid = ANY ($2)
 	UNION ALL SELECT xmin::text FROM pg_enum WHERE enumtypid = ANY ($2)
-	UNION ALL SELECT xmin::text FROM pg_namespace
+	UNION ALL SELECT xmin::text FROM pg_namespace n WHERE ` + isUserSchema + `
 	UNION ALL SELECT xmin::text FROM pg_auth_members
 	UNION ALL SELECT (rolsuper, rolinherit, rolbypassrls)::text FROM pg_roles WHERE rolname = current_user
 	UNION ALL SELECT (xmin, obj_description(oid, 'pg_publication'))::text FROM pg_publication
