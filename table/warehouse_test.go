@@ -10,8 +10,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/clock/clocktest"
 
 	"github.com/cdc-sinkd/cdc-sinkd/commit"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon/paimontest"
@@ -117,8 +118,9 @@ func TestWhatIsAbsentIsNotFound(t *testing.T) {
 }
 
 func TestAScanWaitsForItsSchemaAndNeverUsesTheOldOne(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		w, dir := sample(t)
+	w, dir := sample(t)
+	expectRows(t, w, 0, latestRows) // which also makes the shared codecs outside the bubble
+	clocktest.Simulate(t, func(t *testing.T) {
 		schema, hidden := filepath.Join(dir, "schema", "schema-1"), filepath.Join(dir, "hidden")
 		must(t, os.Rename(schema, hidden))
 		if rows, err := scanOrders(t.Context(), w, 0); err == nil || !strings.Contains(err.Error(), "switching to a new copy") {
