@@ -36,6 +36,9 @@ type Source interface {
 	Check(ctx context.Context) ([]Fault, error)
 	// List names the base tables that the pipeline's patterns match.
 	List(ctx context.Context) ([]TableID, error)
+	// LogsDDL reports whether a stream tells of every change of definition at its place in the
+	// log. If not, it compares watched definitions with the catalog.
+	LogsDDL() bool
 	// Describe reads a table's current definition. It returns ErrNoTable, or for a table
 	// that cannot be mirrored an error with the cause and the fix.
 	Describe(ctx context.Context, id TableID) (*Table, error)

@@ -90,7 +90,24 @@ func (m *Mirror) advanceCopies() {
 	}
 }
 
-// startPlanning takes the position, then the definition: any later DDL is then in the stream.
+// define reads a table's definition and the position from which it holds, in the order in which
+// DDL between the two is noticed: by the log if that has DDL, and else as a definition that no longer fits.
+func (m *Mirror) define(ctx context.Context, id source.TableID) (at source.Position, plan *Plan, newSchema bool, err error) {
+	from := m.options.Source
+	if err = from.Capture(ctx, id); err == nil && from.LogsDDL() {
+		if at, err = from.Head(ctx); err == nil {
+			err = from.AwaitVisible(ctx)
+		}
+	}
+	if err == nil {
+		plan, newSchema, err = m.options.Plan(ctx, id)
+	}
+	if err == nil && !from.LogsDDL() {
+		at, err = from.Head(ctx)
+	}
+	return at, plan, newSchema, err
+}
+
 func (m *Mirror) startPlanning(t *table) {
 	attempt := &planning{}
 	t.planning = attempt
@@ -103,16 +120,7 @@ func (m *Mirror) startPlanning(t *table) {
 			newSchema bool
 		)
 		err := m.options.Copier.Retry(ctx, "describe "+t.id.String(), func() (err error) {
-			if err = m.options.Source.Capture(ctx, t.id); err != nil {
-				return err
-			}
-			if at, err = m.options.Source.Head(ctx); err != nil {
-				return err
-			}
-			if err = m.options.Source.AwaitVisible(ctx); err != nil {
-				return err
-			}
-			plan, newSchema, err = m.options.Plan(ctx, t.id)
+			at, plan, newSchema, err = m.define(ctx, t.id)
 			return err
 		})
 		return func() error {

@@ -133,6 +133,7 @@ func (s *fakeSource) visibleTables() map[string]fakeTable {
 	return s.log[s.visible].tables
 }
 
+func (s *fakeSource) LogsDDL() bool                                 { return true }
 func (s *fakeSource) Identity() string                              { return "fake" }
 func (s *fakeSource) Check(context.Context) ([]source.Fault, error) { return nil, nil }
 func (s *fakeSource) Close() error                                  { return nil }

@@ -101,6 +101,9 @@ func (s *Source) Identity() string {
 	return "mysql:" + s.server.ID
 }
 
+// LogsDDL is true: the binlog has the statements.
+func (s *Source) LogsDDL() bool { return true }
+
 // Start returns the head, since the server keeps its binlog whoever reads it.
 func (s *Source) Start(ctx context.Context) (source.Position, error) { return s.log.Head(ctx) }
 

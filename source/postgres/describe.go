@@ -64,7 +64,7 @@ func (s *Source) define(ctx context.Context, tx pgx.Tx, c *catalog, t *table) (*
 		// If the table was published anew since, the stream then asks for another capture.
 		current[aspectMembership] = membership
 	}
-	native := codec.Native{OID: t.oid, Partitioned: t.partitioned, Fingerprint: current.String()}
+	native := codec.Native{OID: t.oid, Partitioned: t.partitioned, Partitions: t.oids()[1:], Fingerprint: current.String()}
 	for i, column := range t.columns {
 		declared := codec.Column{
 			TypeOID: column.typeOID, Modifier: column.modifier, TypeSQL: texts[i].typeSQL, CollationSQL: texts[i].collationSQL,

@@ -121,6 +121,9 @@ func Open(ctx context.Context, options Options) (*Source, error) {
 // Identity is the cluster's system identifier, which its physical standbys share, and the database.
 func (s *Source) Identity() string { return "postgres:" + s.systemID + "/" + s.server.Database }
 
+// LogsDDL is false: the stream looks at the catalog instead.
+func (s *Source) LogsDDL() bool { return false }
+
 // Start makes sure of the publication and then of the slot, which could not decode what
 // was logged before the publication existed.
 func (s *Source) Start(ctx context.Context) (source.Position, error) {

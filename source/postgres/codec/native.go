@@ -6,6 +6,8 @@ type Native struct {
 	OID     uint32 `json:"oid"`
 	// Partitioned says that the table's rows are those of its partitions. Any other is read with ONLY.
 	Partitioned bool `json:"partitioned,omitempty"`
+	// Partitions has the OIDs of all the relations under it.
+	Partitions []uint32 `json:"partitions,omitempty"`
 	// DeferrableKey says that two rows may share a key inside a transaction.
 	DeferrableKey bool `json:"deferrableKey,omitempty"`
 	// Columns has one entry for each field.

@@ -181,7 +181,10 @@ func (f *fixture) describe(name string) *source.Table {
 			native.Columns, table.Fields = append(native.Columns, column), append(table.Fields, row.Field{Name: field, Type: column.Type()})
 			return nil
 		})
-		return err
+		if err != nil {
+			return err
+		}
+		return conn.QueryRow(f.ctx, "SELECT array(SELECT inhrelid FROM pg_inherits WHERE inhparent = $1)", native.OID).Scan(&native.Partitions)
 	})
 	testbed.Must(f, err)
 	for c := range native.Columns {

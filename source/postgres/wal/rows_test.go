@@ -52,6 +52,8 @@ func partitions(f *fixture) {
 	f.follow("t")
 	f.exec("INSERT INTO low VALUES (1, 5, "+large+")", "UPDATE t SET id = 2", "UPDATE t SET id = 11", "DELETE FROM high")
 	f.expect("+t 1 5 [9600]", "<t 1 ? ?", ">t 2 5 ?", "-t 2 ? ?", "+t 11 5 [9600]", "-t 11 ? ?")
+	f.exec("CREATE TABLE brief PARTITION OF t FOR VALUES FROM (20) TO (30)", "INSERT INTO t VALUES (21)", "DROP TABLE brief")
+	f.expect("gap t")
 }
 
 func deferrableKey(f *fixture) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pglogrepl"
@@ -27,6 +28,9 @@ type transaction struct {
 	commit pglogrepl.LSN
 	// touched has the watches that it has changes for.
 	touched []*watch
+	// described is the last relation described since the last change. Before the first change to
+	// a partition, the server describes the root and then that partition.
+	described uint32
 	// netted is the memory that they hold until its end.
 	netted int64
 }
@@ -159,7 +163,7 @@ func (s *stream) describe(body []byte) error {
 	if err := relation.Decode(body); err != nil {
 		return fmt.Errorf("%w: %w", errMalformed, err)
 	}
-	s.relations[relation.RelationID] = relation
+	s.relations[relation.RelationID], s.txn.described = relation, relation.RelationID
 	return nil
 }
 
@@ -179,6 +183,7 @@ func (s *stream) concerned(oid uint32) *watch {
 }
 
 func (s *stream) truncate(c *cursor) error {
+	s.txn.described = 0
 	count := c.uint32()
 	c.byte() // CASCADE and RESTART IDENTITY
 	for ; count > 0 && !c.bad; count-- {
@@ -193,9 +198,15 @@ func (s *stream) truncate(c *cursor) error {
 }
 
 func (s *stream) applyChange(ctx context.Context, kind byte, c *cursor) error {
-	oid := c.uint32()
+	oid, holder := c.uint32(), s.txn.described
+	s.txn.described = 0
 	w := s.concerned(oid)
 	if w == nil {
+		return nil
+	}
+	// The catalog cannot tell of a partition that has come and gone.
+	if holder != 0 && holder != oid && w.native.Partitioned && !slices.Contains(w.native.Partitions, holder) {
+		s.giveUp(w, "a partition was added")
 		return nil
 	}
 	if w.repeats > 0 {
