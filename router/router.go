@@ -115,7 +115,7 @@ func (r *Router) PrepareKeys(batch *row.Batch) error {
 func (r *Router) checkComplete(batch *row.Batch) error {
 	for c := range batch.Columns {
 		for i, state := range batch.Columns[c].States {
-			if state == row.Missing && !batch.Ops[i].Retracts() {
+			if state >= row.Missing && !batch.Ops[i].Retracts() {
 				return fmt.Errorf("the log left out column %q of a changed row; have every writer log full row images", r.schema.Fields[c].Name)
 			}
 		}

@@ -74,6 +74,8 @@ type RowReader interface {
 	// ReadRows passes to emit the present rows, if any, that have the key of a row in keys.
 	// keys has the table's types; its other columns are not looked at.
 	ReadRows(ctx context.Context, table *Table, keys *row.Batch, emit func(*row.Batch) error) error
+	// Derive replaces the Derived entries of rows that have no Missing value any more.
+	Derive(ctx context.Context, table *Table, rows *row.Batch) error
 }
 
 // Position is a place between two transactions of a server's log.

@@ -30,8 +30,8 @@ func (t *Table) View(ctx context.Context, base []paimon.Entry) (*View, error) {
 		}
 	}
 	v := &View{table: t, files: lsm.ByBucket(base)}
-	elsewhere, err := v.takeFiles()
-	if err == nil && elsewhere {
+	forgetful, err := v.takeFiles()
+	if err == nil && forgetful {
 		err = v.addPublished(ctx)
 	}
 	if err != nil {
@@ -42,7 +42,7 @@ func (t *Table) View(ctx context.Context, base []paimon.Entry) (*View, error) {
 }
 
 // takeFiles waits until each flushed row is in a tree or in the current epoch.
-func (v *View) takeFiles() (compactedElsewhere bool, err error) {
+func (v *View) takeFiles() (forgetful bool, err error) {
 	t, w := v.table, v.table.writer
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -56,7 +56,7 @@ func (v *View) takeFiles() (compactedElsewhere bool, err error) {
 		}
 		v.files[id] = slices.Concat(v.files[id], b.tree.Files(), b.epoch.runs())
 	}
-	return t.compactedElsewhere(), w.failure
+	return t.forgetful, w.failure
 }
 
 // addPublished may list a file twice, which gives the same rows.

@@ -36,6 +36,8 @@ type Table struct {
 	next   fate
 	base   []paimon.Entry
 	broken error
+	// forgetful says that the trees lack files which are published.
+	forgetful bool
 }
 
 // fate is what becomes of the rows before a barrier.
@@ -128,7 +130,7 @@ func (t *Table) MarkPublished() {
 	defer t.writer.mu.Unlock()
 	for _, b := range t.buckets {
 		if t.compactedElsewhere() && !b.compacting {
-			b.tree = lsm.NewTree(t.options.Options)
+			b.tree, t.forgetful = lsm.NewTree(t.options.Options), true
 		}
 	}
 }

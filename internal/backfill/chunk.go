@@ -50,6 +50,10 @@ func (p *Copy) readChunk(ctx context.Context, keys source.Range, store storage.S
 		return sorter.add(ctx, batch)
 	})
 	if err == nil {
+		// What a read saw may not be durable on the server until its position is.
+		_, err = p.copier.options.Source.Head(ctx)
+	}
+	if err == nil {
 		err = sorter.flush(ctx)
 	}
 	if err != nil {

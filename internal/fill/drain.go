@@ -19,11 +19,14 @@ type heirs struct {
 // Drain passes each key's last state to write, which may change the batch, and empties the
 // queue. mirror is asked before anything is written, and must not see what is written meanwhile.
 func (q *Queue) Drain(mirror, source Finder, write func(*row.Batch) error) error {
-	defer func() { *q = *NewQueue(q.types, q.key) }()
+	defer func() { q.batches, q.bytes, q.latest = nil, 0, map[string]*version{} }()
 	out := &output{queue: q, batch: row.NewBatch(q.types), write: write}
 	fromMirror, fromSource, whole := q.sortOut()
 	if err := q.resolve(fromMirror, mirror, out); err != nil {
 		return err
+	}
+	for key := range fromSource.byKey {
+		q.filled[key] = struct{}{}
 	}
 	if err := q.resolve(fromSource, source, out); err != nil {
 		return err

@@ -29,6 +29,8 @@ const (
 	NoRows Trust = iota
 	// StayingRows is for one whose rows are all read, until the stream has passed the last read.
 	StayingRows
+	// UnfilledRows is for one past that, but not yet past the last Drain that read the source.
+	UnfilledRows
 	// AllRows is for a mirror that equals the source as of the change.
 	AllRows
 )
@@ -54,6 +56,8 @@ type Queue struct {
 	// latest has each changed key's last state.
 	latest   map[string]*version
 	keyBytes []byte
+	// filled has the keys whose values came from the source, until ForgetFilled.
+	filled map[string]struct{}
 }
 
 // version is a row as the queued changes leave it.
@@ -70,8 +74,11 @@ type version struct {
 
 // NewQueue returns an empty queue.
 func NewQueue(types []row.Type, key []int) *Queue {
-	return &Queue{types: types, key: key, latest: map[string]*version{}}
+	return &Queue{types: types, key: key, latest: map[string]*version{}, filled: map[string]struct{}{}}
 }
+
+// ForgetFilled says that UnfilledRows need not distrust the rows read from the source so far.
+func (q *Queue) ForgetFilled() { clear(q.filled) }
 
 // MemoryBytes is what the queue holds; 0 means that it is empty.
 func (q *Queue) MemoryBytes() int64 { return q.bytes }
@@ -113,7 +120,7 @@ var inAncestor = row.Ref{Batch: math.MaxUint32}
 func (q *Queue) outside(oldImage row.Ref, trust Trust) *version {
 	return &version{
 		at: oldImage, cells: slices.Repeat([]row.Ref{inAncestor}, len(q.types)),
-		ancestor: oldImage, fromSource: trust == NoRows, exact: trust == AllRows,
+		ancestor: oldImage, fromSource: trust == NoRows, exact: trust >= UnfilledRows,
 	}
 }
 
@@ -131,9 +138,17 @@ func (q *Queue) inherit(next, before *version, trust Trust) error {
 		a, b := before.at, next.at
 		moved := row.CompareKeys(q.key, q.batches[a.Batch], int(a.Row), q.batches[b.Batch], int(b.Row)) != 0
 		next.ancestor, next.exact = before.ancestor, before.exact
-		next.fromSource = before.fromSource || moved && trust != AllRows
+		next.fromSource = before.fromSource || moved && !q.trustsMoved(before.ancestor, trust)
 	}
 	return nil
+}
+
+func (q *Queue) trustsMoved(ancestor row.Ref, trust Trust) bool {
+	if trust != UnfilledRows {
+		return trust == AllRows
+	}
+	_, filled := q.filled[q.keyOf(q.batches[ancestor.Batch], int(ancestor.Row))]
+	return !filled
 }
 
 func (q *Queue) keyOf(batch *row.Batch, i int) string {

@@ -44,12 +44,18 @@ type copyRun struct {
 	end source.Position
 	err error
 	// lastFill is the source's position after the last read of values that the log left out.
-	lastFill source.Position
+	// It is set only once the stream has passed end; an earlier read moves earlyFill.
+	earlyFill, lastFill source.Position
 }
 
 // ready reports whether the private tree, as of position, equals the source table.
 func (c *copyRun) ready(position source.Position) bool {
-	return c != nil && c.end != nil && c.err == nil && position.Covers(c.end) && (c.lastFill == nil || position.Covers(c.lastFill))
+	return c.passed(position) && (c.lastFill == nil || position.Covers(c.lastFill))
+}
+
+// passed reports whether it does so but for the rows that lastFill is about.
+func (c *copyRun) passed(position source.Position) bool {
+	return c != nil && c.end != nil && c.err == nil && position.Covers(c.end) && (c.earlyFill == nil || position.Covers(c.earlyFill))
 }
 
 func (m *Mirror) readyCopies() (count int) {

@@ -32,6 +32,9 @@ import (
 // ErrInterrupted says that a run that was to catch up was stopped before it had.
 var ErrInterrupted = errors.New("stopped before catching up; run again to continue")
 
+// stopPatience is how long a stop waits for a transaction to end, before doing without a last checkpoint.
+const stopPatience = 15 * time.Second
+
 // Options configures a Mirror.
 type Options struct {
 	Planner
@@ -159,6 +162,17 @@ func (m *Mirror) mirror(stop, work context.Context) error {
 
 // follow applies the log until the run is to end. It returns between two transactions.
 func (m *Mirror) follow(stop, work context.Context) error {
+	// A stream that has lost its server inside a transaction would hold up a stop for minutes.
+	reading, stopReading := context.WithCancel(work)
+	defer stopReading()
+	m.inbox.spawn(func(context.Context) {
+		select {
+		case <-stop.Done():
+			_ = clock.Sleep(reading, m.options.Clock, stopPatience) // either way, the reading is over
+			stopReading()
+		case <-reading.Done():
+		}
+	})
 	for partial := false; ; {
 		if !partial {
 			if err := m.inbox.drain(); err != nil {
@@ -172,7 +186,7 @@ func (m *Mirror) follow(stop, work context.Context) error {
 				m.startCheckpoint(false)
 			}
 		}
-		delivery, err := m.stream.Next(work, m.inbox.bell)
+		delivery, err := m.stream.Next(reading, m.inbox.bell)
 		switch {
 		case errors.Is(err, source.ErrPositionLost):
 			partial, err = false, m.startOver(stop, err)

@@ -10,10 +10,15 @@ import (
 	"github.com/cdc-sinkd/cdc-sinkd/source"
 )
 
+// rowReader is nil for a source that leaves no value out.
+func (m *Mirror) rowReader() source.RowReader {
+	reader, _ := m.options.Source.(source.RowReader)
+	return reader
+}
+
 // mustQueue reports whether a batch lacks values, or must stay behind one that does.
 func (m *Mirror) mustQueue(t *table, batch *row.Batch) bool {
-	_, omits := m.options.Source.(source.RowReader)
-	return omits && (t.feed.incomplete.MemoryBytes() > 0 || fill.Needed(batch))
+	return m.rowReader() != nil && (t.feed.incomplete.MemoryBytes() > 0 || fill.Needed(batch))
 }
 
 // queue holds a batch back until the next barrier, or until the queues are too large.
@@ -21,6 +26,9 @@ func (m *Mirror) queue(t *table, batch *row.Batch) error {
 	trust := fill.AllRows
 	switch {
 	case t.copy == nil || t.copy.ready(m.position):
+		t.feed.incomplete.ForgetFilled()
+	case t.copy.passed(m.position):
+		trust = fill.UnfilledRows
 	case t.copy.end != nil && t.copy.err == nil:
 		trust = fill.StayingRows
 	default:
@@ -54,10 +62,18 @@ func (m *Mirror) fillAll() {
 
 func (m *Mirror) fill(t *table) error {
 	delete(m.incomplete, t)
+	if t.feed.incomplete.MemoryBytes() == 0 {
+		return nil
+	}
 	err := t.feed.incomplete.Drain(
 		func(keys *row.Batch, found func(*row.Batch) error) error { return m.findInMirror(t, keys, found) },
 		func(keys *row.Batch, found func(*row.Batch) error) error { return m.findInSource(t, keys, found) },
-		t.feed.write)
+		func(rows *row.Batch) error {
+			if err := m.rowReader().Derive(m.inbox.ctx, t.feed.plan.Table, rows); err != nil {
+				return err
+			}
+			return t.feed.write(rows)
+		})
 	if err != nil {
 		return fmt.Errorf("fill in the values that the log left out: %w", err)
 	}
@@ -87,22 +103,28 @@ func (m *Mirror) findInMirror(t *table, keys *row.Batch, found func(*row.Batch) 
 	return nil
 }
 
-// findInSource is one more read of the copy, whose end therefore moves past it.
+// findInSource is one more read of the copy, whose end therefore moves past it. Every table
+// waits meanwhile, so a failure is not retried but starts this one's copy again.
 func (m *Mirror) findInSource(t *table, keys *row.Batch, found func(*row.Batch) error) error {
-	ctx, from := m.inbox.ctx, m.options.Source
-	return m.options.Copier.Retry(ctx, "read rows of "+t.id.String(), func() (err error) {
-		if err := from.AwaitVisible(ctx); err != nil {
+	ctx := m.inbox.ctx
+	if err := m.options.Source.AwaitVisible(ctx); err != nil {
+		return err
+	}
+	err := m.rowReader().ReadRows(ctx, t.feed.plan.Table, keys, func(rows *row.Batch) error {
+		if err := t.feed.router.PrepareKeys(rows); err != nil {
 			return err
 		}
-		err = from.(source.RowReader).ReadRows(ctx, t.feed.plan.Table, keys, func(rows *row.Batch) error {
-			if err := t.feed.router.PrepareKeys(rows); err != nil {
-				return err
-			}
-			return found(rows)
-		})
-		if err == nil {
-			t.copy.lastFill, err = from.Head(ctx)
-		}
-		return err
+		return found(rows)
 	})
+	if err != nil {
+		return err
+	}
+	head, err := m.options.Source.Head(ctx)
+	if t.copy.passed(m.position) {
+		t.copy.lastFill = head
+	} else {
+		t.copy.earlyFill = head
+		t.feed.incomplete.ForgetFilled()
+	}
+	return err
 }

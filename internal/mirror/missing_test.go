@@ -51,3 +51,26 @@ func TestOmittedValuesFollowTheirRows(t *testing.T) {
 		})
 	}
 }
+
+func TestCopyEndsWhileRowsKeepMoving(t *testing.T) {
+	clocktest.Simulate(t, func(t *testing.T) {
+		r := newRig(t, nil, "a")
+		r.source.commit(func(tx *transaction) {
+			for key := range int64(maxKey) {
+				tx.put("a", key, 1000+key)
+			}
+			tx.delete("a", 0)
+		})
+		m, stop := r.start(r.store)
+		// Each row in turn moves into the one free key.
+		for step := range int64(600) {
+			r.source.commit(func(tx *transaction) { tx.move("a", (step+1)%maxKey, step%maxKey) })
+			time.Sleep(5 * time.Millisecond)
+		}
+		r.expect(m.Report(), "a", tablestate.Streaming, 1)
+		r.must(stop())
+		r.catchUp()
+		r.expectCurrent("a")
+		r.expectExactSnapshots("a")
+	})
+}

@@ -11,6 +11,8 @@ const (
 	Null
 	// Missing marks a value that the source's log left out, which is not the same as NULL.
 	Missing
+	// Derived marks a generated value that can be computed once the row has no Missing one.
+	Derived
 )
 
 // Vector is one column of a batch. An entry that is not Present holds 0 or no bytes.
@@ -45,7 +47,7 @@ func (v *Vector) EndBytes() {
 	v.Ends = append(v.Ends, uint32(len(v.Data)))
 }
 
-// AppendAbsent adds an entry that is Null or Missing.
+// AppendAbsent adds an entry that is not Present.
 func (v *Vector) AppendAbsent(state State) {
 	v.States = append(v.States, state)
 	if v.Type.Variable() {

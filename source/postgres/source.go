@@ -166,3 +166,8 @@ func (s *Source) ReadRows(ctx context.Context, table *source.Table, keys *row.Ba
 
 // Close closes the connections, but for those of open streams.
 func (s *Source) Close() error { return s.pool.Close() }
+
+// Derive computes the generated values that waited for a large input.
+func (s *Source) Derive(ctx context.Context, table *source.Table, rows *row.Batch) error {
+	return s.log.Derive(ctx, table, rows)
+}
