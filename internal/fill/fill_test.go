@@ -43,8 +43,8 @@ func finder(rows map[int64]string) Finder {
 	}
 }
 
-func drain(updates []update) (map[int64]string, error) {
-	q, got := NewQueue(types, []int{0}), map[int64]string{}
+func drain(q *Queue, updates ...update) (map[int64]string, error) {
+	got := map[int64]string{}
 	for _, u := range updates {
 		batch := row.NewBatch(types)
 		appendRow(batch, row.UpdateBefore, u.from, omitted)
@@ -78,14 +78,25 @@ func TestWhereValuesComeFrom(t *testing.T) {
 		"a row that moves":   {[]update{{1, 2, omitted, StayingRows}, {2, 3, omitted, AllRows}}, map[int64]string{1: deleted, 2: deleted, 3: "source 3"}},
 		"a row that is gone": {[]update{{7, 7, omitted, StayingRows}, {8, 8, omitted, NoRows}}, map[int64]string{7: "", 8: ""}},
 	} {
-		if got, err := drain(c.updates); err != nil || !maps.Equal(got, c.want) {
+		if got, err := drain(NewQueue(types, []int{0}), c.updates...); err != nil || !maps.Equal(got, c.want) {
 			t.Errorf("%s: rows = %v, %v, want %v", name, got, err, c.want)
 		}
 	}
 }
 
 func TestRowThatAnExactMirrorLacksIsAnError(t *testing.T) {
-	if got, err := drain([]update{{7, 7, omitted, AllRows}}); err == nil {
+	if got, err := drain(NewQueue(types, []int{0}), update{7, 7, omitted, AllRows}); err == nil {
 		t.Fatalf("rows = %v, want an error", got)
+	}
+}
+
+func TestOnlyRowsFromTheSourceStayInDoubt(t *testing.T) {
+	q := NewQueue(types, []int{0})
+	if _, err := drain(q, update{9, 1, omitted, StayingRows}); err != nil {
+		t.Fatal(err)
+	}
+	got, err := drain(q, update{1, 3, omitted, UnfilledRows}, update{2, 4, omitted, UnfilledRows})
+	if err != nil || got[3] != "source 3" || got[4] != "mirror 2" {
+		t.Fatalf("rows = %v, %v, want 3 from the source and 4 from the mirror", got, err)
 	}
 }

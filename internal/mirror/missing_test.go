@@ -12,11 +12,12 @@ import (
 
 // A few hot keys make rows move again and again between a change and the read that fills it.
 func TestOmittedValuesFollowTheirRows(t *testing.T) {
-	for seed := range uint64(18) {
+	for seed := range uint64(24) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			clocktest.Simulate(t, func(t *testing.T) {
 				rng := rand.New(rand.NewPCG(seed, 3))
 				r := newRig(t, []map[string]string{nil, {"bucket": "5"}, {"write-only": "true"}}[seed%3], "a")
+				r.bufferBytes <<= 8 * (seed % 2)
 				hotKey := func() int64 { return rng.Int64N(12) * 17 }
 				r.source.commit(func(tx *transaction) {
 					for key := range int64(maxKey) {
@@ -55,6 +56,7 @@ func TestOmittedValuesFollowTheirRows(t *testing.T) {
 func TestCopyEndsWhileRowsKeepMoving(t *testing.T) {
 	clocktest.Simulate(t, func(t *testing.T) {
 		r := newRig(t, nil, "a")
+		r.bufferBytes = 1 << 20
 		r.source.commit(func(tx *transaction) {
 			for key := range int64(maxKey) {
 				tx.put("a", key, 1000+key)

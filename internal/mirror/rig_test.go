@@ -37,10 +37,12 @@ type rig struct {
 	source  *fakeSource
 	store   storage.Store
 	options map[string]string
+	// bufferBytes is by default so small that every transaction spills.
+	bufferBytes int64
 }
 
 func newRig(t *testing.T, options map[string]string, tables ...string) *rig {
-	r := &rig{t: t, source: newFakeSource(), store: storage.NewMemory(), options: options}
+	r := &rig{t: t, source: newFakeSource(), store: storage.NewMemory(), options: options, bufferBytes: 4 << 10}
 	for _, name := range tables {
 		r.source.commit(func(tx *transaction) {
 			tx.define(name, fakeTable{column: "value", rows: map[int64]int64{}}, source.Created)
@@ -77,7 +79,7 @@ func (r *rig) daemon(store storage.Store, untilCaughtUp bool) *mirror.Mirror {
 			Readers: 2, Mergers: 2, MemoryBytes: 1 << 20,
 		}),
 		Flushes: schedule.NewPool(2), Compactions: schedule.NewPool(1),
-		BufferBytes: 4 << 10, CheckpointInterval: interval, UntilCaughtUp: untilCaughtUp,
+		BufferBytes: r.bufferBytes, CheckpointInterval: interval, UntilCaughtUp: untilCaughtUp,
 	}, log)
 }
 
