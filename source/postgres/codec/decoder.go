@@ -34,6 +34,8 @@ type field struct {
 	base      row.Type
 	delimiter byte
 	key       bool
+	// exact says that the last value was kept as it is.
+	exact bool
 }
 
 // NewDecoder takes a table and what Parse returned for it. onLoss may be nil.
@@ -63,6 +65,8 @@ func (d *Decoder) Append(column int, text []byte, into *row.Vector) error {
 		lost, err = d.appendArray(f, into, text)
 		d.releaseScratch()
 	}
+	// A key's -0 is stored as 0.
+	f.exact = lost == 0 && (!f.key || string(text) != "-0")
 	if err == nil && lost != 0 {
 		err = d.report(f, lost)
 	}
@@ -72,6 +76,9 @@ func (d *Decoder) Append(column int, text []byte, into *row.Vector) error {
 	}
 	return nil
 }
+
+// Exact reports whether Column.Text gives back the value that was last appended for a column.
+func (d *Decoder) Exact(column int) bool { return d.fields[column].exact }
 
 func (d *Decoder) report(f *field, lost losses) error {
 	for ; lost != 0; lost &= lost - 1 {

@@ -77,7 +77,7 @@ func (s *stream) closeBatch(ctx context.Context, w *watch) error {
 	var err error
 	for _, g := range w.generated {
 		if err == nil {
-			err = s.persist(ctx, func() error { return g.compute(ctx, s.log.options.Pool, batch) })
+			err = s.persist(ctx, func() error { return g.compute(ctx, s.log.options.Pool, &batch.Columns[g.field], batch.Len()) })
 			s.out.bytes += len(batch.Columns[g.field].Data)
 		}
 		g.reset()

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
@@ -177,7 +178,10 @@ func (f *fixture) describe(name string) *source.Table {
 			if isKey {
 				table.Key = append(table.Key, len(table.Fields))
 			}
-			column.BaseOID, column.BaseModifier = column.TypeOID, column.Modifier
+			column.BaseOID, column.BaseModifier, column.Delimiter = column.TypeOID, column.Modifier, 0
+			if column.TypeSQL == "text[]" {
+				column.BaseOID, column.Delimiter = pgtype.TextOID, ','
+			}
 			native.Columns, table.Fields = append(native.Columns, column), append(table.Fields, row.Field{Name: field, Type: column.Type()})
 			return nil
 		})
@@ -226,7 +230,7 @@ func (f *fixture) next() (*source.Delivery, []string) {
 
 func show(column codec.Column, v *row.Vector, i int) string {
 	if v.States[i] != row.Present {
-		return [...]string{row.Null: "NULL", row.Missing: "?"}[v.States[i]]
+		return [...]string{row.Null: "NULL", row.Missing: "?", row.Derived: "="}[v.States[i]]
 	}
 	text := column.Text(v, i)
 	if len(text) > 40 {

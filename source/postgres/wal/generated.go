@@ -24,9 +24,11 @@ type generated struct {
 	field  int
 	inputs []int
 	query  string
-	// wanted says for each row of the open batch whether it is computed; else it is Missing.
-	wanted []bool
-	// arrays has, for each input, the wanted rows' values as the elements of a binary text[].
+	// values has the inputs of the row at hand.
+	values []value
+	// states has an entry for each row of the open batch: Present if it is to be computed.
+	states []row.State
+	// arrays has, for each input, those rows' values as the elements of a binary text[].
 	arrays [][]byte
 	count  int
 	// rereadIn is the last transaction for which inputs were read from the table.
@@ -54,12 +56,21 @@ func newGenerated(w *watch, field int) *generated {
 // queueGenerated notes the inputs of a row that has just been appended.
 func (s *stream) queueGenerated(ctx context.Context, w *watch, im image) error {
 	for _, g := range w.generated {
-		missing := 0
+		// exact says that the row's typed values, once filled in, give the inputs back as they are.
+		missing, exact := 0, true
+		g.values = g.values[:0]
 		for _, input := range g.inputs {
-			if place := w.places[input]; place < 0 {
+			if w.places[input] < 0 {
 				return w.lacks(input)
-			} else if im.values[place].kind == missingValue {
-				missing++
+			}
+			v := im.values[w.places[input]]
+			g.values = append(g.values, v)
+			switch v.kind {
+			case missingValue:
+				// An array is the only large value that can lose something.
+				missing, exact = missing+1, exact && w.native.Columns[input].Delimiter == 0
+			case textValue:
+				exact = exact && w.decoder.Exact(input)
 			}
 		}
 		key := w.isKey[g.field]
@@ -70,27 +81,27 @@ func (s *stream) queueGenerated(ctx context.Context, w *watch, im image) error {
 		case key && missing > 0:
 			return w.lacks(g.field)
 		case !key && (im.op.Retracts() || unchanged):
-			g.wanted = append(g.wanted, false)
-			continue
-		case missing > 0:
+			g.states = append(g.states, row.Missing)
+		case missing == 0:
+			g.queue()
+		case exact:
+			g.states = append(g.states, row.Derived)
+		default:
 			g.rereadIn = s.txn.xid
 			if err := s.persist(ctx, func() error { return s.reread(ctx, g, im.values) }); err != nil {
 				return err
 			}
-			s.out.bytes += g.queue(im.values)
-		default:
-			g.queue(im.values)
+			s.out.bytes += g.queue()
 		}
 	}
 	return nil
 }
 
-// queue returns the size of what it has added.
-func (g *generated) queue(values []value) (size int) {
-	g.wanted = append(g.wanted, true)
+// queue adds a row whose inputs are in values, and returns their size.
+func (g *generated) queue() (size int) {
+	g.states = append(g.states, row.Present)
 	g.count++
-	for i, input := range g.inputs {
-		v := values[g.watch.places[input]]
+	for i, v := range g.values {
 		length := uint32(len(v.text))
 		if v.kind == nullValue {
 			length = math.MaxUint32
@@ -102,16 +113,16 @@ func (g *generated) queue(values []value) (size int) {
 }
 
 func (g *generated) reset() {
-	g.wanted, g.count = g.wanted[:0], 0
+	g.states, g.count = g.states[:0], 0
 	clear(g.arrays)
+	clear(g.values)
 }
 
-// compute fills the column of a batch. Rows may have been queued that the batch no longer has.
-func (g *generated) compute(ctx context.Context, pool *session.Pool, batch *row.Batch) error {
-	into := &batch.Columns[g.field]
+// compute fills a vector with the first rows of those queued.
+func (g *generated) compute(ctx context.Context, pool *session.Pool, into *row.Vector, rows int) error {
 	skipUnwanted := func() {
-		for into.Len() < batch.Len() && !g.wanted[into.Len()] {
-			into.AppendAbsent(row.Missing)
+		for into.Len() < rows && g.states[into.Len()] != row.Present {
+			into.AppendAbsent(g.states[into.Len()])
 		}
 	}
 	if g.count == 0 {
@@ -130,7 +141,7 @@ func (g *generated) compute(ctx context.Context, pool *session.Pool, batch *row.
 	err := pool.DoBriefly(ctx, func(conn *pgx.Conn) error {
 		into.Truncate(0)
 		result := conn.PgConn().ExecParams(ctx, g.query, parameters, nil, formats, nil)
-		for skipUnwanted(); decodeErr == nil && into.Len() < batch.Len() && result.NextRow(); skipUnwanted() {
+		for skipUnwanted(); decodeErr == nil && into.Len() < rows && result.NextRow(); skipUnwanted() {
 			if text := result.Values()[0]; text == nil {
 				into.AppendAbsent(row.Null)
 			} else {

@@ -15,16 +15,17 @@ import (
 // rereadTimeout keeps a lock on one table from stopping the others.
 const rereadTimeout = 5 * time.Second
 
-// reread fills in a generated column's missing inputs from the table. That is exact only while
-// the row is still the version that this transaction wrote.
+// reread fills in a generated column's missing inputs from the table, for a row whose typed values
+// would not give them back. That is exact only while the row is still the version that this
+// transaction wrote.
 func (s *stream) reread(ctx context.Context, g *generated, values []value) error {
 	w := g.watch
 	var (
 		places  []int
 		columns []string
 	)
-	for _, input := range g.inputs {
-		if place := w.places[input]; values[place].kind == missingValue {
+	for place, input := range g.inputs {
+		if g.values[place].kind == missingValue {
 			places, columns = append(places, place), append(columns, session.Quote(w.table.Fields[input].Name))
 		}
 	}
@@ -58,9 +59,9 @@ func (s *stream) reread(ctx context.Context, g *generated, values []value) error
 			"REPLICA IDENTITY FULL prevents this", w.table.Fields[g.field].Name))
 	}
 	for i, text := range rows[0] {
-		values[places[i]] = value{kind: textValue, text: text}
+		g.values[places[i]] = value{kind: textValue, text: text}
 		if text == nil {
-			values[places[i]].kind = nullValue
+			g.values[places[i]].kind = nullValue
 		}
 	}
 	return nil

@@ -7,13 +7,16 @@ import (
 	"testing"
 
 	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
+	"github.com/cdc-sinkd/cdc-sinkd/source/postgres/codec"
 )
 
 func TestRows(t *testing.T) {
 	onEachServer(t, map[string]func(*fixture){
 		"changes": changes, "unchanged large values": unchangedValues, "partitions": partitions,
 		"deferrable key": deferrableKey, "generated columns": generatedColumns, "large generated inputs": largeInputs,
+		"inexact generated inputs": inexactInputs, "derived values": derivedValues,
 		"gaps": gaps, "inspection": inspection, "renamed table": renamedTable,
 	})
 }
@@ -104,11 +107,56 @@ func largeInputs(f *fixture) {
 	f.exec(`CREATE TABLE t (id int PRIMARY KEY, title text, body text, size int GENERATED ALWAYS AS (length(title || body)) STORED);
 		INSERT INTO t VALUES (1, '', ` + large + `)`)
 	f.follow("t")
-	f.exec("UPDATE t SET title = 'ab'")
-	f.expect("<t 1 ? ? ?", ">t 1 ab ? 9602")
+	f.exec("BEGIN; SAVEPOINT s; UPDATE t SET title = 'ab'; COMMIT", "UPDATE t SET title = 'abc'", "UPDATE t SET body = 'x'")
+	f.expect("<t 1 ? ? ?", ">t 1 ab ? =", "<t 1 ? ? ?", ">t 1 abc ? =", "<t 1 ? ? ?", ">t 1 abc x 4")
+}
+
+func inexactInputs(f *fixture) {
+	f.exec(`CREATE TABLE t (id int PRIMARY KEY, price numeric(6, 2), body text, size int GENERATED ALWAYS AS (length(price::text || body)) STORED);
+		CREATE TABLE a (id int PRIMARY KEY, tags text[], start int GENERATED ALWAYS AS (array_lower(tags, 1) + id) STORED);
+		INSERT INTO t VALUES (1, 0, ` + large + `); INSERT INTO a VALUES (1, array_fill(` + large + `, '{1}', '{50}'))`)
+	f.follow("t", "a")
+	f.exec("UPDATE t SET price = 'NaN'", "UPDATE a SET id = 2")
+	f.expect("<t 1 ? ? ?", ">t 1 NULL ? 9603", "<a 1 ? ?", ">a 2 ? 52")
 	// By the time that the first update is read, its body is gone.
-	f.exec("UPDATE t SET title = 'abc'", "UPDATE t SET body = 'x'")
-	f.expect("gap t", "<t 1 ? ? ?", ">t 1 abc x 4")
+	f.exec("UPDATE t SET price = 'NaN'", "UPDATE t SET price = 1, body = 'x'")
+	f.expect("gap t", "<t 1 ? ? ?", ">t 1 1.00 x 5")
+}
+
+func derivedValues(f *fixture) {
+	f.exec(`CREATE TABLE t (id int PRIMARY KEY, price numeric(6, 2), body text,
+		label text GENERATED ALWAYS AS ((6 / id)::text || price::text || body) STORED)`)
+	table := f.describe("t")
+	batch := row.NewBatch(row.Types(table.Fields))
+	add := func(id int64, price, label row.State) {
+		batch.Ops = append(batch.Ops, row.UpdateAfter)
+		batch.Columns[0].AppendInt(id)
+		batch.Columns[1].AppendInt(150)
+		batch.Columns[1].States[batch.Len()-1] = price
+		batch.Columns[2].AppendBytes([]byte(`é"`))
+		if label == row.Present {
+			batch.Columns[3].AppendBytes([]byte("kept"))
+		} else {
+			batch.Columns[3].AppendAbsent(label)
+		}
+	}
+	add(1, row.Present, row.Derived)
+	add(2, row.Present, row.Present)
+	add(3, row.Null, row.Derived)
+	add(4, row.Missing, row.Missing)
+	add(6, row.Present, row.Derived)
+	testbed.Must(f, f.log.Derive(f.ctx, table, batch))
+	var got []string
+	for i := range batch.Columns[3].Len() {
+		got = append(got, show(codec.Column{}, &batch.Columns[3], i))
+	}
+	if want := []string{`61.50é"`, "kept", "NULL", "?", `11.50é"`}; !slices.Equal(got, want) {
+		f.Fatalf("derived %q, want %q", got, want)
+	}
+	add(0, row.Present, row.Derived)
+	f.expectError(f.log.Derive(f.ctx, table, batch), `cannot compute its generated column "label"`)
+	add(1, row.Missing, row.Derived)
+	f.expectError(f.log.Derive(f.ctx, table, batch), `lacks the column "price"`)
 }
 
 func gaps(f *fixture) {
