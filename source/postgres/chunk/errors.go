@@ -22,11 +22,15 @@ const (
 	codeCannotCast            = "42846"
 	codeNoFunction            = "42883"
 	codeNoTable               = "42P01"
+	codeLockNotAvailable      = "55P03"
 )
 
 // explain gives an error of the server its place and its fix.
 func explain(id source.TableID, user string, err error) error {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	if ok && refusal.Code == codeLockNotAvailable {
+		return fmt.Errorf("%w: another session holds a lock on %s; let it finish", source.ErrUnavailable, id)
+	}
 	if !ok || errors.Is(err, source.ErrUnavailable) {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"testing"
+	"time"
 
 	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
@@ -33,6 +34,20 @@ func TestUnreadableTablesAreExplained(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestLookupsGiveUpOnALock(t *testing.T) {
+	f := newFixture(t, "CREATE TABLE locked (id int PRIMARY KEY); INSERT INTO locked VALUES (1)")
+	table := f.describe("locked", 0)
+	rows := f.read(table, source.Range{})
+	locker, err := f.server.DialPostgres("")
+	testbed.Must(t, err)
+	defer locker.Close()
+	_, err = locker.Query("BEGIN; LOCK TABLE locked")
+	testbed.Must(t, err)
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	wantError(t, f.ReadRows(ctx, table, rows, nil), source.ErrUnavailable.Error(), "holds a lock on public.locked")
 }
 
 func TestBadKeysAndBounds(t *testing.T) {

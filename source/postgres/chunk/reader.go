@@ -68,7 +68,13 @@ func (r *Reader) ReadRows(ctx context.Context, table *source.Table, keys *row.Ba
 		return nil
 	}
 	return r.collect(ctx, table, emit, func(v visit, into *collector) error {
-		return v.lookUp(ctx, keys, into)
+		return pgx.BeginFunc(ctx, v.conn, func(tx pgx.Tx) error {
+			// Every table waits for this read, so a lock on one must not hold it for long.
+			if _, err := tx.Exec(ctx, "SET LOCAL lock_timeout = '5s'"); err != nil {
+				return err
+			}
+			return v.lookUp(ctx, keys, into)
+		})
 	})
 }
 
