@@ -22,6 +22,9 @@ const (
 	configurationLimit = "53400"
 )
 
+// failoverSince is the first version whose slots can follow a failover.
+const failoverSince = 170000
+
 var errSlotInUse = errors.New("another client is using the replication slot")
 
 // slotState is what the server says of our slot and publication.
@@ -134,9 +137,13 @@ func (l *Log) ensureSlot(ctx context.Context, conn *pgconn.PgConn) error {
 	}
 	if slot.exists {
 		head, err := l.flushedHead(ctx)
-		// A slot that a client has confirmed past the end of the log would skip what comes next.
-		if err != nil || slot.invalid == "" && !l.damaged.Load() && slot.confirmed <= head.lsn {
+		if err != nil {
 			return err
+		}
+		// A slot that a client has confirmed past the end of the log would skip what comes next.
+		if slot.invalid == "" && !l.damaged.Load() && slot.confirmed <= head.lsn {
+			l.enableFailover(ctx, conn)
+			return nil
 		}
 		if _, err := l.DropSlot(ctx); err != nil {
 			return err
@@ -145,9 +152,20 @@ func (l *Log) ensureSlot(ctx context.Context, conn *pgconn.PgConn) error {
 	return l.createSlot(ctx, conn)
 }
 
+// enableFailover gives an adopted slot what one of our own has. It serves without, too.
+func (l *Log) enableFailover(ctx context.Context, conn *pgconn.PgConn) {
+	if l.options.Pool.Server().Version < failoverSince {
+		return
+	}
+	if err := conn.Exec(ctx, "ALTER_REPLICATION_SLOT "+session.Quote(l.options.Slot)+" (FAILOVER true)").Close(); err != nil {
+		l.options.Logger.Warn("cannot make the replication slot a failover slot, so a failover would have every table copied again",
+			"slot", l.options.Slot, "reason", err.Error())
+	}
+}
+
 func (l *Log) createSlot(ctx context.Context, conn *pgconn.PgConn) error {
 	options := "NOEXPORT_SNAPSHOT"
-	if l.options.Pool.Server().Version >= 170000 {
+	if l.options.Pool.Server().Version >= failoverSince {
 		options = "(SNAPSHOT 'nothing', FAILOVER true)"
 	}
 	defer l.warnIfSlow("creating the replication slot waits until the open and prepared transactions that have written end; " +
