@@ -181,3 +181,19 @@ func testEstimates(f *fixture) {
 		}
 	}
 }
+
+func testPartitionExpressions(f *fixture) {
+	f.exec(`CREATE TABLE t (id int PRIMARY KEY, n int, g int GENERATED ALWAYS AS (n * 2 + id) STORED) PARTITION BY LIST (id);
+		CREATE TABLE p1 PARTITION OF t FOR VALUES IN (1);
+		CREATE TABLE p2 (g int GENERATED ALWAYS AS (n * 2 + id) STORED, n int, id int NOT NULL);
+		ALTER TABLE t ATTACH PARTITION p2 FOR VALUES IN (2)`)
+	f.watch("t")
+	if !f.atLeast(version18) {
+		return
+	}
+	f.exec("CREATE TABLE p3 PARTITION OF t (g GENERATED ALWAYS AS (id * 2 + n) STORED) FOR VALUES IN (3)")
+	f.asSuperuser("DROP PUBLICATION cdc_sinkd; CREATE PUBLICATION cdc_sinkd FOR TABLE t WITH (publish_via_partition_root)")
+	f.expectRefusal("t", "p3", "another expression for the generated column g")
+	f.asSuperuser("ALTER PUBLICATION cdc_sinkd SET (publish_generated_columns = stored)")
+	f.watch("t")
+}

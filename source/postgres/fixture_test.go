@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
@@ -18,6 +19,7 @@ func TestServers(t *testing.T) {
 		"capture": testCapture, "earlier writers": testEarlierWriters, "locked table": testLockedTable,
 		"changes": testChanges, "harmless changes": testHarmlessChanges, "publication changes": testPublicationChanges,
 		"unwatched": testUnwatched, "stale capture": testStaleCapture, "eviction": testEviction,
+		"stalled stream": testStalledStream, "partition expressions": testPartitionExpressions,
 		"check": testCheck, "start and teardown": testStartAndTeardown,
 	}
 	for _, flavor := range []testbed.Flavor{testbed.Postgres, testbed.PostgresLatest} {
@@ -106,6 +108,18 @@ func (f *fixture) expectRows(query, want string) {
 	if got := fmt.Sprint(rows); got != want {
 		f.Errorf("%s gives %s, want %s", query, got, want)
 	}
+}
+
+func (f *fixture) await(condition string) {
+	f.Helper()
+	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		rows, err := f.session.Query(condition)
+		f.must(err)
+		if rows[0][0] == "t" {
+			return
+		}
+	}
+	f.Errorf("never true: %s", condition)
 }
 
 func (f *fixture) expectPublished(want string) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -17,8 +18,11 @@ type inspector struct {
 	// listed is what List first returned. The first call reports the tables made since.
 	listed atomic.Pointer[[]*named]
 
-	mu   sync.Mutex
-	last *survey
+	mu sync.Mutex
+	// last is the survey that notices have told of. newest may be a later one, taken by guard.
+	last, newest *survey
+	// overdue is when guard takes over from inspect.
+	overdue time.Time
 	// evictionRounds counts the calls in a row that had tables to evict.
 	evictionRounds int
 	// defined saves parsing the watched definitions again.
@@ -47,14 +51,8 @@ func (s *Source) inspect(ctx context.Context, watched []*source.Table) ([]source
 	in := &s.inspector
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	now, err := s.survey(ctx, in.last)
+	now, err := s.surveyAndEvict(ctx)
 	if err != nil {
-		return nil, err
-	}
-	if !now.publication.exists() {
-		return nil, fmt.Errorf("%w: the publication %s was dropped", source.ErrPositionLost, s.slot)
-	}
-	if err := s.evict(ctx, now); err != nil {
 		return nil, err
 	}
 	notices, err := s.compareWatched(watched, now)
@@ -67,6 +65,22 @@ func (s *Source) inspect(ctx context.Context, watched []*source.Table) ([]source
 	}
 	in.last = now
 	return notices, nil
+}
+
+// surveyAndEvict needs the inspector's mutex.
+func (s *Source) surveyAndEvict(ctx context.Context) (*survey, error) {
+	in, began := &s.inspector, time.Now()
+	now, err := s.survey(ctx, in.newest)
+	// The stream's polls rest in the same proportion, so while they run they come first.
+	in.overdue = time.Now().Add(min(max(time.Second, 10*time.Since(began)), 10*time.Second) + guardPeriod)
+	if err != nil {
+		return nil, err
+	}
+	if !now.publication.exists() {
+		return nil, fmt.Errorf("%w: the publication %s was dropped", source.ErrPositionLost, s.slot)
+	}
+	in.newest = now
+	return now, s.evict(ctx, now)
 }
 
 // survey returns last itself if that is still true.

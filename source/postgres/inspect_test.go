@@ -171,3 +171,22 @@ func testEviction(f *fixture) {
 	f.expectPublished("kept")
 	f.exec("UPDATE t SET id = 1; DELETE FROM p2; DELETE FROM busy")
 }
+
+// testStalledStream never calls Next.
+func testStalledStream(f *fixture) {
+	f.exec("CREATE TABLE t (id int PRIMARY KEY)")
+	watched := f.watch("t")
+	start, err := f.source.Start(f.Context())
+	f.must(err)
+	stream, err := f.source.Stream(f.Context(), start)
+	f.must(err)
+	f.inspect(watched)
+	f.exec("ALTER TABLE t REPLICA IDENTITY NOTHING; CREATE TABLE fresh (id int PRIMARY KEY)")
+	f.await("SELECT NOT EXISTS (SELECT FROM pg_publication_rel)")
+	f.exec("DELETE FROM t")
+	f.must(stream.Close())
+	f.await("SELECT NOT active FROM pg_replication_slots")
+	if notices := f.inspect(watched); len(notices) != 2 || notices[0].Table != watched.ID || notices[1].Table != public("fresh") {
+		f.Errorf("got %+v, want notices of t and fresh", notices)
+	}
+}

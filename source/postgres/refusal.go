@@ -17,7 +17,8 @@ func (s *Source) refusal(c *catalog, t *table) error {
 		return foreignFault(t) // the server allows no key while there is such a partition
 	}
 	// The publication comes last: its fix would break a table that still lacks an identity.
-	return cmp.Or(unloggedFault(t), c.identityFault(t, key), c.keyFault(t, key), generatedFault(t), s.accessFault(t), c.publication.fault(t))
+	return cmp.Or(unloggedFault(t), c.identityFault(t, key), c.keyFault(t, key), generatedFault(t), c.expressionFault(t),
+		s.accessFault(t), c.publication.fault(t))
 }
 
 func foreignFault(t *table) error {

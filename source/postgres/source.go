@@ -146,7 +146,11 @@ func (s *Source) ParsePosition(text string) (source.Position, error) {
 
 // Stream follows the log from just past a position.
 func (s *Source) Stream(ctx context.Context, from source.Position) (source.Stream, error) {
-	return s.log.Stream(ctx, from)
+	stream, err := s.log.Stream(ctx, from)
+	if err != nil {
+		return nil, err
+	}
+	return s.guarded(ctx, stream), nil
 }
 
 // NextChunk returns the range of about rows rows that follows after.
