@@ -13,6 +13,7 @@ import (
 // Capture publishes a table, and waits for the transactions whose writes to it the log will
 // not send. A table without a key stays out of the publication.
 func (s *Source) Capture(ctx context.Context, id source.TableID) error {
+	s.inspector.badText.Delete(id)
 	var (
 		c *catalog
 		t *table

@@ -49,11 +49,7 @@ func (s *Source) evict(ctx context.Context, now *survey) error {
 		if patient {
 			wait = lockWait
 		}
-		err := s.transact(ctx, readWrite, wait, func(tx pgx.Tx) error {
-			_, err := tx.Exec(ctx, now.publication.alter()+" DROP TABLE ONLY "+quoteTable(t.id))
-			return err
-		})
-		switch {
+		switch err := s.unpublish(ctx, now.publication, t.id, wait); {
 		case err == nil:
 			s.logger.Info("took a table out of the publication, since it has no usable replica identity or does not match",
 				"table", t.id.String())
@@ -70,4 +66,11 @@ func (s *Source) evict(ctx context.Context, now *survey) error {
 	}
 	now.unfit = append(left, waitedFor...)
 	return nil
+}
+
+func (s *Source) unpublish(ctx context.Context, from *publication, id source.TableID, wait time.Duration) error {
+	return s.transact(ctx, readWrite, wait, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, from.alter()+" DROP TABLE ONLY "+quoteTable(id))
+		return err
+	})
 }

@@ -17,6 +17,8 @@ import (
 type inspector struct {
 	// listed is what List first returned. The first call reports the tables made since.
 	listed atomic.Pointer[[]*named]
+	// badText has the TableIDs whose copies have met text that the server cannot send, until their next Capture.
+	badText sync.Map
 
 	mu sync.Mutex
 	// last is the survey that notices have told of. newest may be a later one, taken by guard.
@@ -55,6 +57,7 @@ func (s *Source) inspect(ctx context.Context, watched []*source.Table) ([]source
 	if err != nil {
 		return nil, err
 	}
+	s.evictBadText(ctx, watched, now)
 	notices, err := s.compareWatched(watched, now)
 	if err != nil || now == in.last {
 		return notices, err
@@ -165,7 +168,12 @@ func (in *inspector) compareOthers(watched []*source.Table, now *survey) (notice
 		isWatched[definition.ID] = true
 	}
 	for id, present := range now.tables {
-		if !isWatched[id] && before[id] != present {
+		former := before[id]
+		if _, bad := in.badText.Load(id); bad {
+			// Its eviction is no reason to try it again at once.
+			former.fingerprint[aspectMembership] = present.fingerprint[aspectMembership]
+		}
+		if !isWatched[id] && former != present {
 			notices = append(notices, source.Notice{Kind: source.Created, Table: id, Cause: "it is new or has changed"})
 		}
 	}

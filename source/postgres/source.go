@@ -155,12 +155,13 @@ func (s *Source) Stream(ctx context.Context, from source.Position) (source.Strea
 
 // NextChunk returns the range of about rows rows that follows after.
 func (s *Source) NextChunk(ctx context.Context, table *source.Table, after source.Bound, rows int64) (source.Range, error) {
-	return s.chunks.NextChunk(ctx, table, after, rows)
+	keys, err := s.chunks.NextChunk(ctx, table, after, rows)
+	return keys, s.noteBadText(table, err)
 }
 
 // ReadChunk reads a range in one short read.
 func (s *Source) ReadChunk(ctx context.Context, table *source.Table, keys source.Range, emit func(*row.Batch) error) error {
-	return s.chunks.ReadChunk(ctx, table, keys, emit)
+	return s.noteBadText(table, s.chunks.ReadChunk(ctx, table, keys, emit))
 }
 
 // ReadRows reads the present rows that have the given keys.

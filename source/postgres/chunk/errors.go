@@ -25,6 +25,9 @@ const (
 	codeLockNotAvailable      = "55P03"
 )
 
+// ErrBadText marks a table whose rows the server cannot send, in its log either.
+var ErrBadText = errors.New("holds text that the server cannot give as UTF-8")
+
 // explain gives an error of the server its place and its fix.
 func explain(id source.TableID, user string, err error) error {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
@@ -46,7 +49,7 @@ func explain(id source.TableID, user string, err error) error {
 		return fmt.Errorf("%s may not read %s: %s; run GRANT SELECT ON %s TO %s, and GRANT USAGE ON SCHEMA %s TO %[5]s, likewise for the schemas of its key's types",
 			user, id, refusal.Message, session.Quote(id.Namespace, id.Name), role, session.Quote(id.Namespace))
 	case codeInvalidByte, codeUntranslatable:
-		return fmt.Errorf("%s holds text that the server cannot give as UTF-8: %s; correct those rows, or make the column bytea", id, refusal.Message)
+		return fmt.Errorf("%s %w: %s; correct those rows, or make the column bytea", id, ErrBadText, refusal.Message)
 	case codeNoColumn, codeTypeMismatch, codeCannotCast, codeNoFunction, codeInvalidText:
 		return changedError(id, err)
 	default:
