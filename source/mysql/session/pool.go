@@ -12,21 +12,19 @@ package session
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"net"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/client"
+
+	"github.com/cdc-sinkd/cdc-sinkd/source/internal/pool"
 )
 
 const (
 	defaultConnectTimeout = 30 * time.Second
 	defaultMaxConnections = 8
 )
-
-var errClosed = errors.New("the source's connections are closed")
 
 // Options say how to reach a server.
 type Options struct {
@@ -47,14 +45,9 @@ func (o Options) address() string { return net.JoinHostPort(o.Host, strconv.Itoa
 
 // Pool lends connections to one server.
 type Pool struct {
-	options    Options
-	server     Server
-	slots      chan struct{}
-	statusSlot chan struct{}
-
-	mutex  sync.Mutex
-	idle   []*Conn
-	closed bool
+	options Options
+	server  Server
+	conns   *pool.Pool[*Conn]
 }
 
 // Open logs in once, so that a wrong address or password is reported at once.
@@ -69,13 +62,14 @@ func Open(ctx context.Context, options Options) (*Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Pool{
-		options:    options,
-		server:     conn.server,
-		slots:      make(chan struct{}, options.MaxConnections),
-		statusSlot: make(chan struct{}, 1),
-		idle:       []*Conn{conn},
-	}, nil
+	p := &Pool{options: options, server: conn.server}
+	p.conns = pool.New(pool.Options[*Conn]{
+		Connect: p.Connect, Quit: (*Conn).quit, Abort: (*Conn).Abort,
+		Ping:        func(ctx context.Context, conn *Conn) error { return conn.Do(ctx, (*client.Conn).Ping) },
+		PingTimeout: options.ConnectTimeout,
+		Connections: options.MaxConnections, BriefConnections: 1,
+	}, conn)
+	return p, nil
 }
 
 // Server describes the server as Open found it.
@@ -86,13 +80,13 @@ func (p *Pool) User() string { return p.options.User }
 
 // Do runs use on a pooled connection, which is closed if ctx ends or use fails.
 func (p *Pool) Do(ctx context.Context, use func(*client.Conn) error) error {
-	return p.lend(ctx, p.slots, use)
+	return p.conns.Do(ctx, func(conn *Conn) error { return conn.Do(ctx, use) })
 }
 
 // DoBriefly is Do for status queries. It has a connection beyond MaxConnections, so it
 // never waits behind long reads, which may themselves be waiting for its caller.
 func (p *Pool) DoBriefly(ctx context.Context, use func(*client.Conn) error) error {
-	return p.lend(ctx, p.statusSlot, use)
+	return p.conns.DoBriefly(ctx, func(conn *Conn) error { return conn.Do(ctx, use) })
 }
 
 // Connect returns a connection outside the pool, which the caller closes.
@@ -110,77 +104,6 @@ func (p *Pool) Connect(ctx context.Context) (*Conn, error) {
 
 // Close closes idle connections now, and lent ones when they return.
 func (p *Pool) Close() error {
-	p.mutex.Lock()
-	idle := p.idle
-	p.idle, p.closed = nil, true
-	p.mutex.Unlock()
-	for _, conn := range idle {
-		conn.quit()
-	}
+	p.conns.Close()
 	return nil
-}
-
-func (p *Pool) lend(ctx context.Context, slots chan struct{}, use func(*client.Conn) error) error {
-	select {
-	case slots <- struct{}{}:
-		defer func() { <-slots }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	conn, err := p.take(ctx)
-	if err != nil {
-		return err
-	}
-	if err := conn.Do(ctx, use); err != nil {
-		conn.Abort()
-		return err
-	}
-	p.giveBack(conn)
-	return nil
-}
-
-// take returns an idle connection that still answers, or else a new one.
-func (p *Pool) take(ctx context.Context) (*Conn, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	conn, err := p.popIdle()
-	if err != nil {
-		return nil, err
-	}
-	if conn != nil {
-		pingCtx, cancel := context.WithTimeout(ctx, p.options.ConnectTimeout)
-		defer cancel()
-		if conn.Do(pingCtx, (*client.Conn).Ping) == nil {
-			return conn, nil
-		}
-		conn.Abort()
-	}
-	return p.Connect(ctx)
-}
-
-func (p *Pool) popIdle() (*Conn, error) {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	if p.closed {
-		return nil, errClosed
-	}
-	if len(p.idle) == 0 {
-		return nil, nil
-	}
-	conn := p.idle[len(p.idle)-1]
-	p.idle = p.idle[:len(p.idle)-1]
-	return conn, nil
-}
-
-func (p *Pool) giveBack(conn *Conn) {
-	p.mutex.Lock()
-	keep := !p.closed && len(p.idle) <= p.options.MaxConnections
-	if keep {
-		p.idle = append(p.idle, conn)
-	}
-	p.mutex.Unlock()
-	if !keep {
-		conn.quit()
-	}
 }

@@ -13,14 +13,14 @@ package session
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"net"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/cdc-sinkd/cdc-sinkd/source/internal/pool"
 )
 
 const (
@@ -30,8 +30,6 @@ const (
 	// closeTimeout bounds the wait for a server to take our goodbye.
 	closeTimeout = time.Second
 )
-
-var errClosed = errors.New("the source's connections are closed")
 
 // Options say how to reach a database.
 type Options struct {
@@ -59,13 +57,9 @@ type Server struct {
 
 // Pool lends connections to one database.
 type Pool struct {
-	login             *login
-	server            Server
-	slots, briefSlots chan struct{}
-
-	mutex  sync.Mutex
-	idle   []*pgx.Conn
-	closed bool
+	login  *login
+	server Server
+	conns  *pool.Pool[*pgx.Conn]
 }
 
 // Open logs in, so that a wrong address or password is reported at once.
@@ -81,10 +75,15 @@ func Open(ctx context.Context, options Options) (*Pool, error) {
 		return nil, err
 	}
 	p := &Pool{
-		login:      login,
-		server:     Server{Address: options.address()},
-		slots:      make(chan struct{}, options.MaxConnections),
-		briefSlots: make(chan struct{}, briefConnections),
+		login:  login,
+		server: Server{Address: options.address()},
+		conns: pool.New(pool.Options[*pgx.Conn]{
+			Connect:     func(ctx context.Context) (*pgx.Conn, error) { return login.connect(ctx, false) },
+			Ping:        func(ctx context.Context, conn *pgx.Conn) error { return conn.Ping(ctx) },
+			PingTimeout: options.ConnectTimeout,
+			Reusable:    isAtRest, Quit: discard, Abort: discard,
+			Connections: options.MaxConnections, BriefConnections: briefConnections,
+		}),
 	}
 	err = p.Do(ctx, func(conn *pgx.Conn) error {
 		return conn.QueryRow(ctx, "SELECT current_setting('server_version_num')::int, current_database(), current_user").
@@ -101,13 +100,13 @@ func (p *Pool) Server() Server { return p.server }
 
 // Do runs use on a pooled connection, which is closed if use fails or leaves a transaction open.
 func (p *Pool) Do(ctx context.Context, use func(*pgx.Conn) error) error {
-	return p.lend(ctx, p.slots, use)
+	return p.conns.Do(ctx, classifying(ctx, use))
 }
 
 // DoBriefly is Do for short queries. It has connections beyond MaxConnections, so it never
 // waits behind long reads, which may themselves be waiting for its caller.
 func (p *Pool) DoBriefly(ctx context.Context, use func(*pgx.Conn) error) error {
-	return p.lend(ctx, p.briefSlots, use)
+	return p.conns.DoBriefly(ctx, classifying(ctx, use))
 }
 
 // ConnectReplication returns a logical replication connection, which the caller closes.
@@ -121,83 +120,27 @@ func (p *Pool) ConnectReplication(ctx context.Context) (*pgconn.PgConn, error) {
 
 // Close closes idle connections now, and lent ones when they return.
 func (p *Pool) Close() error {
-	p.mutex.Lock()
-	idle := p.idle
-	p.idle, p.closed = nil, true
-	p.mutex.Unlock()
-	for _, conn := range idle {
-		discard(conn)
-	}
+	p.conns.Close()
 	return nil
 }
 
-func (p *Pool) lend(ctx context.Context, slots chan struct{}, use func(*pgx.Conn) error) error {
-	select {
-	case slots <- struct{}{}:
-		defer func() { <-slots }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	conn, err := p.take(ctx)
-	if err != nil {
-		return err
-	}
-	if err := use(conn); err != nil {
-		discard(conn)
-		if ctx.Err() != nil {
+// classifying gives use the errors that callers tell apart.
+func classifying(ctx context.Context, use func(*pgx.Conn) error) func(*pgx.Conn) error {
+	return func(conn *pgx.Conn) error {
+		switch err := use(conn); {
+		case err == nil:
+			return nil
+		case ctx.Err() != nil:
 			return ctx.Err()
+		default:
+			return Classify(err)
 		}
-		return Classify(err)
 	}
-	p.giveBack(conn)
-	return nil
 }
 
-// take returns an idle connection that still answers, or else a new one.
-func (p *Pool) take(ctx context.Context) (*pgx.Conn, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	conn, err := p.popIdle()
-	if err != nil {
-		return nil, err
-	}
-	if conn != nil {
-		pingCtx, cancel := context.WithTimeout(ctx, p.login.options.ConnectTimeout)
-		defer cancel()
-		if conn.Ping(pingCtx) == nil {
-			return conn, nil
-		}
-		discard(conn)
-	}
-	return p.login.connect(ctx, false)
-}
-
-func (p *Pool) popIdle() (*pgx.Conn, error) {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	if p.closed {
-		return nil, errClosed
-	}
-	if len(p.idle) == 0 {
-		return nil, nil
-	}
-	conn := p.idle[len(p.idle)-1]
-	p.idle = p.idle[:len(p.idle)-1]
-	return conn, nil
-}
-
-func (p *Pool) giveBack(conn *pgx.Conn) {
+func isAtRest(conn *pgx.Conn) bool {
 	const outsideTransaction = 'I'
-	keep := !conn.IsClosed() && !conn.PgConn().IsBusy() && conn.PgConn().TxStatus() == outsideTransaction
-	p.mutex.Lock()
-	if keep = keep && !p.closed; keep {
-		p.idle = append(p.idle, conn)
-	}
-	p.mutex.Unlock()
-	if !keep {
-		discard(conn)
-	}
+	return !conn.IsClosed() && !conn.PgConn().IsBusy() && conn.PgConn().TxStatus() == outsideTransaction
 }
 
 // discard waits for the driver to cancel an interrupted statement, which might otherwise

@@ -21,6 +21,7 @@ import (
 
 	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
+	connections "github.com/cdc-sinkd/cdc-sinkd/source/internal/pool"
 )
 
 func optionsFor(server *testbed.Server) Options {
@@ -199,7 +200,7 @@ func TestLending(t *testing.T) {
 	testbed.Must(t, pool.Do(ctx, execute(ctx, "SELECT 1")))
 
 	pool.Close()
-	if err := pool.Do(ctx, execute(ctx, "SELECT 1")); !errors.Is(err, errClosed) {
+	if err := pool.Do(ctx, execute(ctx, "SELECT 1")); !errors.Is(err, connections.ErrClosed) {
 		t.Errorf("a closed pool gave %v", err)
 	}
 }
