@@ -109,11 +109,7 @@ func (c *inspection) require(setting, wanted, consequence string) {
 }
 
 func (c *inspection) checkFilters() error {
-	statement := "SHOW MASTER STATUS"
-	if !c.server.MariaDB && c.server.AtLeast(8, 2, 0) {
-		statement = "SHOW BINARY LOG STATUS"
-	}
-	status, err := query(c.conn, statement)
+	status, err := query(c.conn, c.server.LogStatusStatement())
 	if isDenied(err) { // which the log's own check reports
 		return nil
 	}

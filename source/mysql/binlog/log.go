@@ -128,12 +128,9 @@ func (l *Log) readHead(conn *client.Conn) (point, error) {
 
 // readStatus returns the end of the log, and the whole row that tells of it.
 func (l *Log) readStatus(conn *client.Conn) (place, []string, error) {
-	statement := "SHOW MASTER STATUS"
 	// The connection's own version counts, since the server may have been upgraded.
-	if !l.server.MariaDB && (session.Server{Version: conn.GetServerVersion()}).AtLeast(8, 2, 0) {
-		statement = "SHOW BINARY LOG STATUS"
-	}
-	rows, err := session.Query(conn, statement)
+	server := session.Server{MariaDB: l.server.MariaDB, Version: conn.GetServerVersion()}
+	rows, err := session.Query(conn, server.LogStatusStatement())
 	if err != nil {
 		return place{}, nil, err
 	}

@@ -30,3 +30,11 @@ func (s Server) AtLeast(major, minor, patch int) bool {
 	}
 	return slices.Compare(numbers, []int{major, minor, patch}) >= 0
 }
+
+// LogStatusStatement asks for the end of the binlog. MySQL 8.2 renamed it.
+func (s Server) LogStatusStatement() string {
+	if !s.MariaDB && s.AtLeast(8, 2, 0) {
+		return "SHOW BINARY LOG STATUS"
+	}
+	return "SHOW MASTER STATUS"
+}
