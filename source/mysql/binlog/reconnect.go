@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/client"
 
+	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
 )
 
@@ -26,17 +27,15 @@ type link struct {
 
 	failures     int
 	failingSince time.Time
-	pause        time.Duration
 }
 
 // noteFailure returns how long to pause before the next attempt, or false to give up.
 func (l *link) noteFailure(now time.Time, wasAlive bool) (pause time.Duration, retry bool) {
 	if wasAlive || l.failures == 0 {
-		l.failures, l.failingSince, l.pause = 0, now, 0
+		l.failures, l.failingSince = 0, now
 	}
 	l.failures++
-	l.pause = min(max(2*l.pause, firstRetryPause), lastRetryPause)
-	return l.pause, now.Sub(l.failingSince) < giveUpAfter
+	return clock.Backoff(l.failures, firstRetryPause, lastRetryPause), now.Sub(l.failingSince) < giveUpAfter
 }
 
 // connect starts a dump from the end of the last whole transaction, in the background.
@@ -45,7 +44,7 @@ func (s *stream) connect(pause time.Duration) {
 	// The allowance grows because MariaDB sends no heartbeat while it looks for a GTID.
 	silence := (3*log.options.Heartbeat + 2*time.Second) * time.Duration(min(1+s.link.failures, 10))
 	s.link.feed = startFeed(func(ctx context.Context, f *feed) error {
-		if err := sleep(ctx, pause); err != nil {
+		if err := clock.Sleep(ctx, clock.System{}, pause); err != nil {
 			return err
 		}
 		conn, err := log.options.Pool.Connect(ctx)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
 )
 
@@ -98,7 +99,7 @@ func testCloseEndsTheDump(t *testing.T, server *testbed.Server) {
 	}
 	testbed.Must(t, f.stream.Close())
 	for dumps() > 0 {
-		testbed.Must(t, sleep(f.ctx, 5*time.Millisecond))
+		testbed.Must(t, clock.Sleep(f.ctx, clock.System{}, 5*time.Millisecond))
 	}
 }
 
@@ -130,7 +131,7 @@ func (f *follower) purge() {
 		if len(files) == 1 {
 			return
 		}
-		testbed.Must(f.t, sleep(f.ctx, 20*time.Millisecond))
+		testbed.Must(f.t, clock.Sleep(f.ctx, clock.System{}, 20*time.Millisecond))
 	}
 }
 

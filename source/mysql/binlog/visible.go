@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/client"
 
+	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
 	"github.com/cdc-sinkd/cdc-sinkd/source/mysql/session"
 )
 
@@ -34,7 +35,7 @@ func (l *Log) AwaitVisible(ctx context.Context) error {
 				"server", l.server.Address, "waited", waited.Round(time.Second))
 			nextReport += longVisibilityWait
 		}
-		if err = sleep(ctx, pause); err == nil {
+		if err = clock.Sleep(ctx, clock.System{}, pause); err == nil {
 			err = l.options.Pool.DoBriefly(ctx, wait.poll)
 		}
 	}
@@ -196,13 +197,4 @@ func countAnonymous(conn *client.Conn, after place) (count int, all bool, err er
 		}
 	}
 	return count, len(events) < maxEvents, err
-}
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-time.After(pause):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/client"
 
 	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
 )
 
 // testVisibility stalls commits between the log and the engine, with no replica to acknowledge them.
@@ -40,7 +41,7 @@ func testVisibility(t *testing.T, server *testbed.Server) {
 			}
 		})
 		for before.Covers(f.head()) {
-			testbed.Must(t, sleep(f.ctx, time.Millisecond))
+			testbed.Must(t, clock.Sleep(f.ctx, clock.System{}, time.Millisecond))
 		}
 	}
 

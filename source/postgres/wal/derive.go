@@ -55,7 +55,7 @@ func (l *Log) deriveColumn(ctx context.Context, g *generated, rows *row.Batch) e
 		if attempt == deriveAttempts || !errors.Is(err, source.ErrUnavailable) {
 			return err
 		}
-		if err := sleep(ctx, clock.Backoff(attempt, 100*time.Millisecond, 2*time.Second)); err != nil {
+		if err := clock.Sleep(ctx, clock.System{}, clock.Backoff(attempt, 100*time.Millisecond, 2*time.Second)); err != nil {
 			return err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
 	"github.com/cdc-sinkd/cdc-sinkd/source/postgres/codec"
@@ -109,7 +110,7 @@ func (f *fixture) execIn(s testbed.PostgresSession, scripts ...string) (first st
 func (f *fixture) await(condition string) {
 	f.Helper()
 	for f.exec(condition) != "t" {
-		if sleep(f.ctx, 5*time.Millisecond) != nil {
+		if clock.Sleep(f.ctx, clock.System{}, 5*time.Millisecond) != nil {
 			f.Fatalf("never true: %s", condition)
 		}
 	}

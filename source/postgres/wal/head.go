@@ -52,7 +52,7 @@ func (l *Log) flushedHead(ctx context.Context) (position, error) {
 		case maxFlushAttempts:
 			err = fmt.Errorf("%w: it does not flush its WAL; check its disks", source.ErrUnavailable)
 		default:
-			err = sleep(ctx, clock.Backoff(attempt, 2*time.Millisecond, 200*time.Millisecond))
+			err = clock.Sleep(ctx, clock.System{}, clock.Backoff(attempt, 2*time.Millisecond, 200*time.Millisecond))
 		}
 		if err == nil {
 			_, flushed, err = l.readEnds(ctx)

@@ -61,12 +61,3 @@ func New(options Options) *Log {
 func (l *Log) warnIfSlow(message string) (done func() bool) {
 	return time.AfterFunc(2*time.Second, func() { l.options.Logger.Warn(message, "slot", l.options.Slot) }).Stop
 }
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}

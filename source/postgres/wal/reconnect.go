@@ -100,7 +100,7 @@ func (s *stream) persist(ctx context.Context, try func() error) error {
 		if err = s.endure(ctx, err); err != nil {
 			return err
 		}
-		if err = sleep(ctx, time.Until(s.outage.retryAt)); err != nil {
+		if err = clock.Sleep(ctx, clock.System{}, time.Until(s.outage.retryAt)); err != nil {
 			return err
 		}
 	}

@@ -104,7 +104,7 @@ func (l *Log) whenSlotFree(ctx context.Context, try func() error) error {
 		if err := try(); !errors.Is(err, errSlotInUse) || time.Now().After(deadline) {
 			return err
 		}
-		if err := sleep(ctx, clock.Backoff(attempt, 20*time.Millisecond, time.Second)); err != nil {
+		if err := clock.Sleep(ctx, clock.System{}, clock.Backoff(attempt, 20*time.Millisecond, time.Second)); err != nil {
 			return err
 		}
 	}

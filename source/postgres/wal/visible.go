@@ -56,7 +56,7 @@ func (l *Log) AwaitVisible(ctx context.Context) error {
 		case len(doubtful) == 0:
 			return nil
 		case committing || attempt < commitAttempts:
-			err = sleep(ctx, clock.Backoff(attempt, 2*time.Millisecond, 200*time.Millisecond))
+			err = clock.Sleep(ctx, clock.System{}, clock.Backoff(attempt, 2*time.Millisecond, 200*time.Millisecond))
 		case !hidden || replicaLevel == "" || replicated:
 			return nil
 		default:
