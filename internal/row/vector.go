@@ -108,6 +108,9 @@ func (v *Vector) AppendRange(from *Vector, start, end int) {
 	v.Data = append(v.Data, from.Data[first:from.Ends[end-1]]...)
 }
 
+// AppendFrom adds a copy of entry i of a vector of the same type.
+func (v *Vector) AppendFrom(from *Vector, i int) { v.AppendRange(from, i, i+1) }
+
 func (v *Vector) appendRows(from *Vector, rows []uint32) {
 	for _, i := range rows {
 		v.States = append(v.States, from.States[i])
