@@ -1,4 +1,4 @@
-.PHONY: build test lint demo bench clean
+.PHONY: build test soak lint demo bench clean
 
 SHELL_SCRIPTS := .ci/run scripts/fetch $(wildcard scripts/*.sh scripts/recipes/*.sh)
 
@@ -8,6 +8,10 @@ build:
 # -count=1: Go's test cache cannot see that e2e/ depends on the binary that it builds.
 test:
 	go test -count=1 -timeout 30m ./...
+
+# The tests whose names end in Soak, at their full length. For example: make soak ONLY=Generated
+soak:
+	CDC_SINKD_SOAK=1 go test -count=1 -timeout 6h -run '$(ONLY).*Soak$$' ./...
 
 lint:
 	"$$(scripts/fetch golangci-lint)/bin/golangci-lint" run ./...

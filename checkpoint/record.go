@@ -27,7 +27,9 @@ type Header struct {
 	// UUID names the pipeline for as long as its records exist.
 	UUID string `json:"uuid"`
 	// Source identifies the server that the position belongs to.
-	Source   string `json:"source"`
+	Source string `json:"source"`
+	// Address is where that server was reached.
+	Address  string `json:"address,omitempty"`
 	Position string `json:"position"`
 	// CurrentAt is the latest time at which the source is known to have been at or before Position.
 	CurrentAt time.Time `json:"currentAt"`

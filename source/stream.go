@@ -24,7 +24,8 @@ type Stream interface {
 }
 
 // Delivery is a stretch of the log of bounded size: many small transactions, or part of a
-// large one. Its notices come after its changes.
+// large one. Its notices come after its changes, in their order. Those of a Partial one are
+// only Truncated and Redefined.
 type Delivery struct {
 	Changes []Changes
 	Notices []Notice
@@ -44,36 +45,4 @@ type Delivery struct {
 type Changes struct {
 	Table TableID
 	Rows  *row.Batch
-}
-
-// NoticeKind says what happened to a table, apart from row changes.
-type NoticeKind uint8
-
-// The kinds of notice.
-const (
-	// Created says that the table may be new. It changes nothing for one that existed.
-	Created NoticeKind = iota + 1
-	// Altered is DDL that may have changed the table's definition or rows, TRUNCATE, DROP and
-	// both names of a RENAME included. Every change delivered before it is whole.
-	Altered
-	// Gap says that the log lacks changes to the table or contradicts its definition, so
-	// the changes delivered for this transaction are not to be trusted.
-	Gap
-)
-
-// Notice tells of a table that the pipeline's patterns match, watched or not.
-type Notice struct {
-	Kind NoticeKind
-	// Table with no Name means its whole namespace, and the zero value every table.
-	Table TableID
-	// Cause is for people, such as "ALTER TABLE". It holds no row data.
-	Cause string
-	// At is the end of the transaction that caused the notice. It is nil for what was found in
-	// the catalog rather than in the log.
-	At Position
-}
-
-// Concerns reports whether the notice is about a table.
-func (n Notice) Concerns(id TableID) bool {
-	return n.Table == id || n.Table.Name == "" && (n.Table.Namespace == "" || n.Table.Namespace == id.Namespace)
 }

@@ -144,7 +144,7 @@ func (m *Mirror) raiseBarrier() *barrier {
 	b.garbage, c.garbage = c.garbage, map[paimon.TableName][]paimon.Entry{}
 	b.cut = m.writer.Barrier()
 	b.header = checkpoint.Header{
-		UUID: m.options.UUID, Source: m.options.Source.Identity(), Position: m.position.String(),
+		UUID: m.options.UUID, Source: m.options.Source.Identity(), Address: m.options.SourceAddress, Position: m.position.String(),
 		CurrentAt: m.lag.currentAt(m.position, m.commitTime), Sequence: b.cut.Sequence,
 	}
 	return b

@@ -38,6 +38,8 @@ const stopPatience = 15 * time.Second
 // Options configures a Mirror.
 type Options struct {
 	Planner
+	// SourceAddress says where the source is reached. It holds no secret.
+	SourceAddress        string
 	Store                storage.Store
 	Copier               *backfill.Copier
 	Flushes, Compactions schedule.Scheduler

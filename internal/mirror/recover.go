@@ -76,6 +76,7 @@ func (m *Mirror) takeOver(ctx context.Context, state checkpoint.State, saved sav
 	}
 	header := state.Header
 	header.UUID, header.Source, header.Position = m.options.UUID, m.options.Source.Identity(), m.position.String()
+	header.Address = m.options.SourceAddress
 	if err := m.publisher.record(ctx, header, checkpoint.Entries{}); err != nil {
 		return nil, err
 	}

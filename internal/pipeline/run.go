@@ -156,7 +156,7 @@ func (d *daemon) newMirror(ctx context.Context) (*mirror.Mirror, error) {
 	}
 	daemon, shares, logger := d.cfg.Daemon, shareOut(d.cfg), d.options.Logger
 	m := mirror.New(mirror.Options{
-		Planner: planner, Store: d.store, Clock: clock.System{}, Logger: logger, Metrics: d.metrics,
+		Planner: planner, SourceAddress: sourceAddress(d.cfg.Source), Store: d.store, Clock: clock.System{}, Logger: logger, Metrics: d.metrics,
 		Copier: backfill.NewCopier(backfill.Options{
 			Source: d.source, Store: d.store, Clock: clock.System{}, Logger: logger,
 			Scratch: storage.NewScratch(scratchDir(d.cfg)), StageFor: min(6*daemon.CheckpointInterval, 5*time.Minute),

@@ -5,7 +5,10 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net"
+	"path"
 	"path/filepath"
+	"strconv"
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/catalog"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/config"
@@ -86,6 +89,11 @@ func Namespaces(ctx context.Context, src config.Source) ([]string, error) {
 
 // closeSource has no error to report, since no write to a source is ever pending.
 func closeSource(src source.Source) { _ = src.Close() }
+
+// sourceAddress is kept in checkpoints, to tell a replaced server from an unrelated one.
+func sourceAddress(src config.Source) string {
+	return path.Join(net.JoinHostPort(src.Host, strconv.Itoa(src.Port)), src.Database)
+}
 
 // typeMapping is kept in checkpoints, so another text copies every table again.
 func typeMapping(src config.Source) string {

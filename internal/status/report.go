@@ -14,6 +14,10 @@ type Report struct {
 	Position   string `json:"position"`
 	// LagSeconds is how far the published tables are behind the source, or null if not known.
 	LagSeconds *float64 `json:"lag_seconds"`
+	// Problem says what holds the whole pipeline up and is being retried. It is empty if nothing does.
+	Problem string `json:"problem,omitempty"`
+	// Cluster is set by a daemon that has peers.
+	Cluster *Cluster `json:"cluster,omitempty"`
 	// Tables is sorted by source, and never null.
 	Tables []Table `json:"tables"`
 }
@@ -27,6 +31,8 @@ type Table struct {
 	Copies int              `json:"copies"`
 	// Copy is set while the table's rows are being read.
 	Copy *CopyProgress `json:"copy,omitempty"`
+	// Differences says how the mirror departs from the source because the pipeline file asks for that.
+	Differences []string `json:"differences,omitempty"`
 	// RenamedColumns maps each source column whose name Paimon cannot hold to its name in the mirror.
 	RenamedColumns map[string]string `json:"renamed_columns,omitempty"`
 }

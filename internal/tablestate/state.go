@@ -11,6 +11,7 @@ type State string
 const (
 	Copying   State = "copying"
 	Streaming State = "streaming"
+	Paused    State = "paused"
 	Parked    State = "parked"
 	Dropped   State = "dropped"
 )
