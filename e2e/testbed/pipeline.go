@@ -94,6 +94,8 @@ type TableStatus struct {
 	State  string `json:"state"`
 	Reason string `json:"reason"`
 	Copies int    `json:"copies"`
+
+	Differences []string `json:"differences"`
 }
 
 // Table returns the entry of a source table, named database.table. One not listed has no state.

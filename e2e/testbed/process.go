@@ -67,9 +67,12 @@ func (p *Process) Wait(timeout time.Duration) (*os.ProcessState, error) {
 	}
 }
 
+// Signal sends a signal, such as SIGHUP, and does not wait.
+func (p *Process) Signal(signal os.Signal) error { return p.cmd.Process.Signal(signal) }
+
 // Stop sends a signal and waits as Wait does.
 func (p *Process) Stop(signal os.Signal, timeout time.Duration) (*os.ProcessState, error) {
-	if err := p.cmd.Process.Signal(signal); err != nil && !errors.Is(err, os.ErrProcessDone) {
+	if err := p.Signal(signal); err != nil && !errors.Is(err, os.ErrProcessDone) {
 		return nil, err
 	}
 	return p.Wait(timeout)
