@@ -28,7 +28,9 @@ type Stream interface {
 // only Truncated and Redefined.
 type Delivery struct {
 	Changes []Changes
-	Notices []Notice
+	// Cascades come only from a CascadeReader. Each is as early as any of the changes, or as late.
+	Cascades []Cascade
+	Notices  []Notice
 	// Partial says that the delivery ends inside a transaction, which is committed. Until its end,
 	// Next does not look at wake.
 	Partial bool

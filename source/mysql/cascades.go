@@ -2,7 +2,6 @@ package mysql
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/go-mysql-org/go-mysql/client"
 
@@ -10,111 +9,62 @@ import (
 	"github.com/cdc-sinkd/cdc-sinkd/source/mysql/codec"
 )
 
-// action is what a foreign key does to a child row.
-type action uint8
-
-const (
-	leavesRow action = iota
-	followsParent
-	clearsColumns
-)
-
-type foreignKey struct {
-	columns, referenced []string
-	parent              source.TableID
-	onDelete, onUpdate  action
-}
-
-func parseForeignKeys(create tokens, namespace string) (keys []foreignKey) {
-	for create.skipPast("FOREIGN", "KEY") {
-		key := foreignKey{columns: create.list()}
-		create.accept("REFERENCES")
-		key.parent = source.TableID{Namespace: namespace, Name: create.next().text}
-		if create.accept(".") {
-			key.parent = source.TableID{Namespace: key.parent.Name, Name: create.next().text}
+// cascadingKeys returns a table's foreign keys that have an action.
+func cascadingKeys(child source.TableID, create tokens) (keys []codec.ForeignKey) {
+	for create.skipPast("CONSTRAINT") {
+		key := codec.ForeignKey{Name: create.next().text, Child: child}
+		if !create.accept("FOREIGN", "KEY") {
+			continue
 		}
-		key.referenced = create.list()
-		key.onDelete = parseAction(&create, "DELETE")
-		key.onUpdate = parseAction(&create, "UPDATE")
-		keys = append(keys, key)
+		key.Columns = create.list()
+		create.accept("REFERENCES")
+		key.Parent = source.TableID{Namespace: child.Namespace, Name: create.next().text}
+		if create.accept(".") {
+			key.Parent = source.TableID{Namespace: key.Parent.Name, Name: create.next().text}
+		}
+		key.Referenced = create.list()
+		key.OnDelete = parseAction(&create, "DELETE")
+		key.OnUpdate = parseAction(&create, "UPDATE")
+		if key.OnDelete != codec.LeavesRow || key.OnUpdate != codec.LeavesRow {
+			keys = append(keys, key)
+		}
 	}
 	return keys
 }
 
-func parseAction(rest *tokens, event string) action {
+func parseAction(rest *tokens, event string) codec.Action {
 	switch {
 	case !rest.accept("ON", event), rest.accept("RESTRICT"), rest.accept("NO", "ACTION"):
-		return leavesRow
+		return codec.LeavesRow
 	case rest.accept("SET", "NULL"), rest.accept("SET", "DEFAULT"):
-		return clearsColumns
+		return codec.ClearsColumns
 	default:
 		rest.next()
-		return followsParent
+		return codec.FollowsParent
 	}
 }
 
-// cascadeSearch follows foreign keys upwards, as far as a change can travel down again.
-type cascadeSearch struct {
-	conn   *client.Conn
-	tables map[source.TableID]printedTable
-	seen   map[cascadeStep]bool
-	found  []codec.Cascade
-}
-
-type cascadeStep struct {
-	child              source.TableID
-	key                int
-	onDelete, onUpdate bool
-}
-
-func findCascades(conn *client.Conn, id source.TableID, printed printedTable) ([]codec.Cascade, error) {
-	search := cascadeSearch{conn: conn, tables: map[source.TableID]printedTable{id: printed}, seen: map[cascadeStep]bool{}}
-	err := search.climb(id, true, func(string) bool { return true })
-	return search.found, err
-}
-
-// climb looks for what deletes the child's rows, if that matters, or changes columns that matter.
-func (c *cascadeSearch) climb(child source.TableID, deleteMatters bool, columnMatters func(string) bool) error {
-	for i, key := range parseForeignKeys(c.tables[child].create, child.Namespace) {
-		changeMatters := slices.ContainsFunc(key.columns, columnMatters)
-		step := cascadeStep{
-			child: child, key: i,
-			onDelete: key.onDelete == followsParent && deleteMatters || key.onDelete == clearsColumns && changeMatters,
-			onUpdate: key.onUpdate != leavesRow && changeMatters,
-		}
-		if !step.onDelete && !step.onUpdate || c.seen[step] {
+// findCascades follows foreign keys upwards for as long as they have actions.
+func findCascades(conn *client.Conn, id source.TableID, printed printedTable) (codec.Cascades, error) {
+	found := codec.Cascades{Keys: cascadingKeys(id, printed.create)}
+	for i := 0; i < len(found.Keys); i++ {
+		ancestor := codec.Ancestor{ID: found.Keys[i].Parent}
+		if slices.ContainsFunc(found.Ancestors, func(a codec.Ancestor) bool { return a.ID == ancestor.ID }) {
 			continue
 		}
-		c.seen[step] = true
-		places, err := c.referencedPlaces(key)
-		if err != nil {
-			return err
+		parent := printed
+		if ancestor.ID != id {
+			var err error
+			if parent, err = showTable(conn, ancestor.ID); err != nil && !isDenied(err) && !isMissing(err) {
+				return codec.Cascades{}, err
+			}
+			found.Keys = append(found.Keys, cascadingKeys(ancestor.ID, parent.create)...)
 		}
-		c.found = append(c.found, codec.Cascade{Parent: key.parent, Columns: places, OnDelete: step.onDelete, OnUpdate: step.onUpdate})
-		err = c.climb(key.parent, step.onDelete, func(column string) bool {
-			return step.onUpdate && slices.ContainsFunc(key.referenced, func(name string) bool { return strings.EqualFold(name, column) })
-		})
-		if err != nil {
-			return err
+		for _, column := range parent.columns {
+			ancestor.Columns = append(ancestor.Columns, column["Field"])
 		}
+		ancestor.Versioned = parent.create.contains("WITH", "SYSTEM", "VERSIONING")
+		found.Ancestors = append(found.Ancestors, ancestor)
 	}
-	return nil
-}
-
-// referencedPlaces returns nil if the parent is missing or hidden from the account.
-func (c *cascadeSearch) referencedPlaces(key foreignKey) (places []int, err error) {
-	parent, known := c.tables[key.parent]
-	if !known {
-		if parent, err = showTable(c.conn, key.parent); err != nil && !isDenied(err) && !isMissing(err) {
-			return nil, err
-		}
-		c.tables[key.parent] = parent
-	}
-	for _, name := range key.referenced {
-		places = append(places, parent.place(name))
-	}
-	if slices.Contains(places, -1) {
-		return nil, nil
-	}
-	return places, nil
+	return found, nil
 }

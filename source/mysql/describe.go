@@ -132,6 +132,7 @@ func (s *Source) describeColumns(conn *client.Conn, id source.TableID, printed p
 		if *column, err = parseColumnType(shown["Type"], shown["Collation"], s.tinyIntOneIsBoolean); err != nil {
 			return nil, nil, fmt.Errorf("column %s of %s: %w; change the column, or leave the table out of source.tables", name, id, err)
 		}
+		column.Generated = strings.Contains(shown["Extra"], "VIRTUAL GENERATED") || strings.Contains(shown["Extra"], "STORED GENERATED")
 		if err := s.completeColumn(conn, id, name, column); err != nil {
 			return nil, nil, err
 		}

@@ -2,7 +2,6 @@ package mysql
 
 import (
 	"errors"
-	"reflect"
 	"slices"
 	"testing"
 
@@ -98,39 +97,6 @@ func TestEstimatesAreSaneAfterABulkLoad(t *testing.T) {
 		if table.EstimatedRows < 10_000 || table.EstimatedRows > 40_000 || table.EstimatedBytes < 2e6 || table.EstimatedBytes > 20e6 {
 			f.Errorf("estimated %d rows and %d bytes", table.EstimatedRows, table.EstimatedBytes)
 		}
-	})
-}
-
-func TestCascadesReachEveryAncestorThatMatters(t *testing.T) {
-	onBothServers(t, func(f *fixture) {
-		other := f.database + "_other"
-		f.exec("CREATE DATABASE " + other + "; CREATE TABLE " + other + `.regions (id INT PRIMARY KEY);
-			CREATE TABLE buyers (region INT, id INT PRIMARY KEY, FOREIGN KEY (region) REFERENCES ` + other + `.regions (id) ON DELETE CASCADE ON UPDATE CASCADE);
-			CREATE TABLE agents (id INT PRIMARY KEY);
-			CREATE TABLE orders (id INT PRIMARY KEY, buyer INT, agent INT,
-				CONSTRAINT o1 FOREIGN KEY (buyer) REFERENCES buyers (ID) ON DELETE CASCADE ON UPDATE CASCADE,
-				CONSTRAINT o2 FOREIGN KEY (agent) REFERENCES agents (id) ON DELETE SET NULL);
-			CREATE TABLE reviews (id INT PRIMARY KEY, order_id INT, FOREIGN KEY (order_id) REFERENCES orders (id) ON DELETE SET NULL ON UPDATE NO ACTION);
-			CREATE TABLE tree (id INT PRIMARY KEY, up INT, FOREIGN KEY (up) REFERENCES tree (id) ON DELETE CASCADE);
-			CREATE TABLE strict (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES orders (id) ON DELETE RESTRICT)`)
-		check := func(name string, want ...codec.Cascade) {
-			f.Helper()
-			definition, err := codec.Parse(f.table(name))
-			f.must(err)
-			if got := definition.Cascades(); !reflect.DeepEqual(got, want) {
-				f.Errorf("%s: cascades = %+v, want %+v", name, got, want)
-			}
-		}
-		regions := codec.Cascade{Parent: source.TableID{Namespace: other, Name: "regions"}, Columns: []int{0}, OnDelete: true}
-		check("orders", codec.Cascade{Parent: f.id("buyers"), Columns: []int{1}, OnDelete: true, OnUpdate: true}, regions,
-			codec.Cascade{Parent: f.id("agents"), Columns: []int{0}, OnDelete: true})
-		check("reviews", codec.Cascade{Parent: f.id("orders"), Columns: []int{0}, OnDelete: true},
-			codec.Cascade{Parent: f.id("buyers"), Columns: []int{1}, OnDelete: true}, regions)
-		check("tree", codec.Cascade{Parent: f.id("tree"), Columns: []int{0}, OnDelete: true})
-		check("strict")
-
-		f.Source = f.openWith("SELECT ON reviews")
-		check("reviews", codec.Cascade{Parent: f.id("orders"), OnDelete: true})
 	})
 }
 

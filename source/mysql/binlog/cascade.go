@@ -12,7 +12,7 @@ import (
 func (a *applier) checkCascades(parent *tableMap, r record) {
 	for _, c := range parent.children {
 		if r.action == deletes && c.OnDelete ||
-			r.action != deletes && c.OnUpdate && a.wants(c.watch) && a.mayChange(parent, r, c.Columns) {
+			r.action != deletes && c.OnUpdate && a.wants(c.watch) && a.mayChange(parent, r, c.Triggers) {
 			a.cascadeGap(c)
 		}
 	}
@@ -20,7 +20,7 @@ func (a *applier) checkCascades(parent *tableMap, r record) {
 
 func (a *applier) cascadeGap(c child) {
 	if a.wants(c.watch) {
-		a.notify(source.Gap, c.table.ID, "a change to "+c.Parent.String()+" may have cascaded through a foreign key, which the log omits")
+		a.notify(source.Gap, c.table.ID, "a change to "+c.Ancestor.String()+" may have cascaded through a foreign key, which the log omits")
 	}
 }
 

@@ -17,7 +17,8 @@ const (
 
 // collector gathers one delivery's batches, and reuses them for the next.
 type collector struct {
-	lent []lentBatch
+	lent     []lentBatch
+	cascades []source.Cascade
 	// sizeBytes estimates the memory that the lent batches use.
 	sizeBytes int
 

@@ -27,12 +27,16 @@ const patience = 2 * time.Minute
 
 var lastNumber atomic.Uint32
 
-func definitionOf(t testing.TB, id source.TableID, cascades ...codec.Cascade) *source.Table {
-	return definitionWith(t, id, codec.Column{Kind: codec.Blob, Size: 4, Charset: "utf8mb4"}, cascades)
+func definitionOf(t testing.TB, id source.TableID, keys ...codec.ForeignKey) *source.Table {
+	return definitionWith(t, id, codec.Column{Kind: codec.Blob, Size: 4, Charset: "utf8mb4"}, keys)
 }
 
-func definitionWith(t testing.TB, id source.TableID, text codec.Column, cascades []codec.Cascade) *source.Table {
+func definitionWith(t testing.TB, id source.TableID, text codec.Column, keys []codec.ForeignKey) *source.Table {
 	t.Helper()
+	cascades := codec.Cascades{Keys: keys}
+	for _, key := range keys {
+		cascades.Ancestors = append(cascades.Ancestors, codec.Ancestor{ID: key.Parent, Columns: []string{"id", "n", "body"}})
+	}
 	integer := codec.Column{Kind: codec.Integer, Size: 4}
 	native, err := codec.Native{
 		Columns: []codec.Column{integer, integer, text}, Cascades: cascades,
@@ -116,9 +120,9 @@ func (f *follower) head() source.Position {
 	return head
 }
 
-func (f *follower) watch(table string, after source.Position, cascades ...codec.Cascade) {
+func (f *follower) watch(table string, after source.Position, keys ...codec.ForeignKey) {
 	f.t.Helper()
-	f.watched[table] = definitionOf(f.t, f.id(table), cascades...)
+	f.watched[table] = definitionOf(f.t, f.id(table), keys...)
 	testbed.Must(f.t, f.stream.Watch(f.watched[table], after))
 }
 

@@ -102,7 +102,10 @@ func testCascades(t *testing.T, server *testbed.Server) {
 	// The parent's rows are passed over before the child's definition names it.
 	f.exec("XA START 'early'; DELETE FROM unmatched_parent WHERE id = 5; XA END 'early'; XA PREPARE 'early'")
 	f.wantNotices()
-	f.watch("child", nil, codec.Cascade{Parent: f.id("unmatched_parent"), Columns: []int{0}, OnDelete: true, OnUpdate: true})
+	f.watch("child", nil, codec.ForeignKey{
+		Child: f.id("child"), Columns: []string{"n"}, Parent: f.id("unmatched_parent"), Referenced: []string{"id"},
+		OnDelete: codec.FollowsParent, OnUpdate: codec.FollowsParent,
+	})
 	for _, step := range []struct {
 		script  string
 		notices []string

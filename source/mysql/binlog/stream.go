@@ -182,7 +182,7 @@ func (s *stream) deliver() *source.Delivery {
 	clear(s.changes)
 	s.changes = s.applier.collector.appendChanges(s.changes[:0])
 	s.delivery = source.Delivery{
-		Changes: s.changes, Partial: s.applier.current != nil,
+		Changes: s.changes, Cascades: s.applier.collector.cascades, Partial: s.applier.current != nil,
 		Position: s.position, CommitTime: s.assembler.commitTime,
 	}
 	if !s.delivery.Partial {

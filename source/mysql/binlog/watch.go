@@ -1,7 +1,6 @@
 package binlog
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
@@ -25,18 +24,12 @@ func (w *watch) mayBeKey(index string) bool {
 	return key == nil || strings.EqualFold(key.Name, index) || !isASCII(key.Name+index)
 }
 
-// child is a watched table that changes when an ancestor does.
-type child struct {
-	*watch
-	codec.Cascade
-}
-
 // watchSet has the watched tables and their ancestors, by dialect.key.
 type watchSet struct {
 	dialect  *dialect
 	matches  func(source.TableID) bool
 	tables   map[source.TableID]*watch
-	children map[source.TableID][]child
+	children childIndex
 	// version counts the changes to the set, from 1.
 	version uint64
 }
@@ -44,7 +37,7 @@ type watchSet struct {
 func newWatchSet(dialect *dialect, matches func(source.TableID) bool) *watchSet {
 	return &watchSet{
 		dialect: dialect, matches: matches, version: 1,
-		tables: map[source.TableID]*watch{}, children: map[source.TableID][]child{},
+		tables: map[source.TableID]*watch{}, children: childIndex{},
 	}
 }
 
@@ -56,10 +49,7 @@ func (s *watchSet) add(table *source.Table, after place) error {
 	s.remove(table.ID)
 	w := &watch{table: table, definition: definition, after: after}
 	s.tables[s.dialect.key(table.ID)] = w
-	for _, cascade := range definition.Cascades() {
-		parent := s.dialect.key(cascade.Parent)
-		s.children[parent] = append(s.children[parent], child{w, cascade})
-	}
+	s.children.add(s.dialect, w)
 	s.version++
 	return nil
 }
@@ -70,33 +60,11 @@ func (s *watchSet) remove(id source.TableID) {
 		return
 	}
 	delete(s.tables, s.dialect.key(id))
-	for _, cascade := range w.definition.Cascades() {
-		parent := s.dialect.key(cascade.Parent)
-		s.children[parent] = slices.DeleteFunc(s.children[parent], func(c child) bool { return c.watch == w })
-		if len(s.children[parent]) == 0 {
-			delete(s.children, parent)
-		}
-	}
+	s.children.remove(s.dialect, w)
 	s.version++
 }
 
 func (s *watchSet) find(id source.TableID) *watch { return s.tables[s.dialect.key(id)] }
-
-// childrenOf takes a table, or a whole namespace if id has no name.
-func (s *watchSet) childrenOf(id source.TableID) []child {
-	key := s.dialect.key(id)
-	if key.Name != "" {
-		return s.children[key]
-	}
-	var all []child
-	for parent, children := range s.children {
-		if parent.Namespace == key.Namespace {
-			all = append(all, children...)
-		}
-	}
-	slices.SortFunc(all, func(a, b child) int { return strings.Compare(a.table.ID.String(), b.table.ID.String()) })
-	return all
-}
 
 // bind brings what a table map knows of the set up to date.
 func (s *watchSet) bind(table *tableMap) {

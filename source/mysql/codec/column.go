@@ -79,6 +79,8 @@ type Column struct {
 	Labels    []string `json:"labels,omitempty"`
 	// UnknownLabels has the places in Labels of those that the server would not reveal.
 	UnknownLabels []int `json:"unknownLabels,omitempty"`
+	// Generated marks a column that the server computes from others, stored or not.
+	Generated bool `json:"generated,omitempty"`
 	// NoNegativeZero is for MariaDB, which logs -0.0 where it reads 0.0.
 	NoNegativeZero bool `json:"noNegativeZero,omitempty"`
 	// RawLineBreaks is for the older MySQL that does not escape those of base64 within JSON.

@@ -32,8 +32,8 @@ type Native struct {
 	// tells current rows from history.
 	RowEnd *int `json:"rowEnd,omitempty"`
 	// Index is the one by which the table is copied. Without one it is read whole.
-	Index    *Index    `json:"index,omitempty"`
-	Cascades []Cascade `json:"cascades,omitempty"`
+	Index    *Index   `json:"index,omitempty"`
+	Cascades Cascades `json:"cascades,omitzero"`
 }
 
 // Index is an ordered unique index.
@@ -48,16 +48,6 @@ type IndexPart struct {
 	Descending bool `json:"descending,omitempty"`
 	// Prefix says that the index holds only the start of each value.
 	Prefix bool `json:"prefix,omitempty"`
-}
-
-// Cascade is an ancestor whose logged changes alter a table's rows without a log entry.
-type Cascade struct {
-	Parent source.TableID `json:"parent"`
-	// Columns has the referenced columns' places in the parent's row image. It is empty if
-	// the account may not see the parent, and then any update counts.
-	Columns  []int `json:"columns,omitempty"`
-	OnDelete bool  `json:"onDelete,omitempty"`
-	OnUpdate bool  `json:"onUpdate,omitempty"`
 }
 
 // Encode returns the form that Parse reads.
@@ -128,9 +118,8 @@ func (n *Native) fits(table *source.Table) bool {
 	return fits && (n.RowEnd == nil || *n.RowEnd >= 0)
 }
 
-// Cascades lists every ancestor, mirrored or not, whose logged delete or update changes
-// this table's rows without a log entry.
-func (d *Definition) Cascades() []Cascade { return d.native.Cascades }
+// Cascades has the foreign keys that alter the table's rows without a log entry.
+func (d *Definition) Cascades() Cascades { return d.native.Cascades }
 
 // Columns describes the table's fields as the server holds them.
 func (d *Definition) Columns() []Column { return d.native.Columns }
