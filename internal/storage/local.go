@@ -7,20 +7,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
 )
 
-const (
-	fileMode   = 0o666
-	folderMode = 0o777
-	// maxReadyFolders bounds Local.ready. Forgetting a folder costs only a few fsyncs.
-	maxReadyFolders = 1 << 15
-)
-
 // Local is a Store on a local filesystem that has hard links.
 type Local struct {
+	disk    Disk
 	root    string
 	durable bool
 
@@ -31,15 +26,18 @@ type Local struct {
 }
 
 // NewLocal returns the store at root. Nothing is created until the first write.
-func NewLocal(root string) *Local {
-	l := NewScratch(root)
-	l.durable = true
-	return l
+func NewLocal(root string) *Local { return NewLocalOn(systemDisk{}, root) }
+
+// NewLocalOn is NewLocal on another disk.
+func NewLocalOn(disk Disk, root string) *Local {
+	return &Local{disk: disk, root: filepath.Clean(root), durable: true, ready: map[string]bool{}}
 }
 
 // NewScratch is NewLocal without fsync, for files that need not outlive the process.
 func NewScratch(root string) *Local {
-	return &Local{root: filepath.Clean(root), ready: map[string]bool{}}
+	l := NewLocal(root)
+	l.durable = false
+	return l
 }
 
 // Root is the store's folder.
@@ -58,9 +56,9 @@ func (l *Local) Create(ctx context.Context, path string) (Writer, error) {
 	return newLocalWriter(l, file), nil
 }
 
-// CreateAll implements Store. It syncs each folder once.
+// CreateAll implements Store. It syncs a folder once for a series of files in it.
 func (l *Local) CreateAll(ctx context.Context, files []File) error {
-	folders := map[string]bool{}
+	var folders []string
 	for _, file := range files {
 		name, err := l.resolve(ctx, file.Path)
 		if err != nil {
@@ -69,9 +67,9 @@ func (l *Local) CreateAll(ctx context.Context, files []File) error {
 		if err := l.writeNew(name, file.Content, l.durable); err != nil {
 			return err
 		}
-		folders[filepath.Dir(name)] = true
+		folders = append(folders, filepath.Dir(name))
 	}
-	for folder := range folders {
+	for _, folder := range slices.Compact(folders) {
 		if err := l.syncFolder(folder); err != nil {
 			return err
 		}
@@ -85,7 +83,7 @@ func (l *Local) Open(ctx context.Context, path string) (Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := os.Open(name)
+	file, err := l.disk.OpenFile(name, os.O_RDONLY)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +95,7 @@ func (l *Local) Open(ctx context.Context, path string) (Reader, error) {
 }
 
 type localReader struct {
-	*os.File
+	DiskFile
 	size int64
 }
 
@@ -109,22 +107,22 @@ func (l *Local) Get(ctx context.Context, path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return os.ReadFile(name)
+	return l.disk.ReadFile(name)
 }
 
 // Put implements Store.
 func (l *Local) Put(ctx context.Context, path string, content []byte) error {
-	return l.put(ctx, path, content, l.durable, os.Rename)
+	return l.put(ctx, path, content, l.durable, l.disk.Rename)
 }
 
 // PutHint implements Store.
 func (l *Local) PutHint(ctx context.Context, path string, content []byte) error {
-	return l.put(ctx, path, content, false, os.Rename)
+	return l.put(ctx, path, content, false, l.disk.Rename)
 }
 
 // PutIfAbsent implements Store. Unlike a rename, a link fails if its name is taken.
 func (l *Local) PutIfAbsent(ctx context.Context, path string, content []byte) error {
-	return l.put(ctx, path, content, l.durable, os.Link)
+	return l.put(ctx, path, content, l.durable, l.disk.Link)
 }
 
 func (l *Local) put(ctx context.Context, path string, content []byte, durable bool, place func(from, to string) error) error {
@@ -138,7 +136,7 @@ func (l *Local) put(ctx context.Context, path string, content []byte, durable bo
 		return &fs.PathError{Op: "put", Path: name, Err: err}
 	}
 	err = place(temporary, name)
-	discard(temporary)
+	l.discard(temporary)
 	if err != nil {
 		return &fs.PathError{Op: "put", Path: name, Err: errors.Unwrap(err)}
 	}
@@ -154,25 +152,25 @@ func (l *Local) List(ctx context.Context, folder string) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := os.ReadDir(name)
+	found, err := l.disk.ReadDir(name)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	var entries []Entry
 	for _, entry := range found {
 		if !strings.HasPrefix(entry.Name(), ".") {
-			entries = append(entries, Entry{Name: entry.Name(), IsFolder: isFolder(name, entry)})
+			entries = append(entries, Entry{Name: entry.Name(), IsFolder: l.isFolder(name, entry)})
 		}
 	}
 	return entries, nil
 }
 
 // isFolder follows a symbolic link, since an operator may move a table to another disk.
-func isFolder(parent string, entry fs.DirEntry) bool {
+func (l *Local) isFolder(parent string, entry fs.DirEntry) bool {
 	if entry.Type()&fs.ModeSymlink == 0 {
 		return entry.IsDir()
 	}
-	info, err := os.Stat(filepath.Join(parent, entry.Name()))
+	info, err := l.disk.Stat(filepath.Join(parent, entry.Name()))
 	return err == nil && info.IsDir()
 }
 
@@ -182,7 +180,32 @@ func (l *Local) Delete(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := l.disk.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// DeleteAll implements Store.
+func (l *Local) DeleteAll(ctx context.Context, folder string) error {
+	name, err := l.resolve(ctx, folder)
+	if err != nil {
+		return err
+	}
+	defer l.forgetFolders()
+	if err := l.disk.RemoveAll(name); err != nil {
+		return err
+	}
+	return l.Sync(ctx, filepath.Dir(folder))
+}
+
+// Sync implements Store.
+func (l *Local) Sync(ctx context.Context, folder string) error {
+	name, err := l.resolve(ctx, folderPath(folder))
+	if err != nil {
+		return err
+	}
+	if err := l.syncFolder(name); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.EROFS) {
 		return err
 	}
 	return nil
@@ -204,95 +227,10 @@ func (l *Local) writeNew(name string, content []byte, durable bool) error {
 		err = file.Sync()
 	}
 	if err = errors.Join(err, file.Close()); err != nil {
-		discard(name)
+		l.discard(name)
 	}
 	return err
-}
-
-// openFile opens a file for writing, creating it and its folders as needed.
-func (l *Local) openFile(name string, flags int) (*os.File, error) {
-	for retried := false; ; retried = true {
-		if err := l.prepareFolder(filepath.Dir(name)); err != nil {
-			return nil, err
-		}
-		file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|flags, fileMode)
-		if retried || !errors.Is(err, fs.ErrNotExist) {
-			return file, err
-		}
-		// Someone has removed a folder that was ready.
-		l.mu.Lock()
-		clear(l.ready)
-		l.mu.Unlock()
-	}
-}
-
-// prepareFolder makes a folder exist under a durable name.
-func (l *Local) prepareFolder(folder string) error {
-	l.mu.Lock()
-	ready := l.ready[folder]
-	l.mu.Unlock()
-	if ready {
-		return nil
-	}
-	var err error
-	if folder == l.root {
-		err = l.makeAbsent(folder)
-	} else if err = l.prepareFolder(filepath.Dir(folder)); err == nil {
-		err = l.makeFolder(folder)
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		// Someone has removed a parent that was ready.
-		err = l.makeAbsent(folder)
-	}
-	if err != nil {
-		return err
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if len(l.ready) >= maxReadyFolders {
-		clear(l.ready)
-	}
-	l.ready[folder] = true
-	return nil
-}
-
-// makeAbsent makes a folder and its parents. It syncs only what it makes: those above the root
-// may not be ours to open.
-func (l *Local) makeAbsent(folder string) error {
-	_, err := os.Stat(folder)
-	if parent := filepath.Dir(folder); errors.Is(err, fs.ErrNotExist) && parent != folder {
-		if err = l.makeAbsent(parent); err == nil {
-			err = l.makeFolder(folder)
-		}
-	}
-	return err
-}
-
-func (l *Local) makeFolder(folder string) error {
-	err := os.Mkdir(folder, folderMode)
-	if errors.Is(err, fs.ErrExist) {
-		// fs.ErrExist must not reach the caller of PutIfAbsent, who would take it for a lost race.
-		var info fs.FileInfo
-		if info, err = os.Stat(folder); err == nil && !info.IsDir() {
-			err = &fs.PathError{Op: "mkdir", Path: folder, Err: syscall.ENOTDIR}
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return l.syncFolder(filepath.Dir(folder))
-}
-
-func (l *Local) syncFolder(folder string) error {
-	if !l.durable {
-		return nil
-	}
-	file, err := os.Open(folder)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
 }
 
 // discard removes a file that nothing refers to, so a failure costs only its space.
-func discard(name string) { _ = os.Remove(name) }
+func (l *Local) discard(name string) { _ = l.disk.Remove(name) }

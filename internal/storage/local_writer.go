@@ -14,12 +14,12 @@ var writeBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, w
 
 type localWriter struct {
 	store *Local
-	file  *os.File
+	file  DiskFile
 	// buffer is nil once the file has ended.
 	buffer *bufio.Writer
 }
 
-func newLocalWriter(store *Local, file *os.File) *localWriter {
+func newLocalWriter(store *Local, file DiskFile) *localWriter {
 	buffer := writeBuffers.Get().(*bufio.Writer)
 	buffer.Reset(file)
 	return &localWriter{store: store, file: file, buffer: buffer}
@@ -44,7 +44,7 @@ func (w *localWriter) Commit() error {
 		err = w.store.syncFolder(filepath.Dir(w.file.Name()))
 	}
 	if err != nil {
-		discard(w.file.Name())
+		w.store.discard(w.file.Name())
 	}
 	return err
 }
@@ -52,7 +52,7 @@ func (w *localWriter) Commit() error {
 func (w *localWriter) Abort() {
 	if w.buffer != nil {
 		_ = w.close() // the content is unwanted
-		discard(w.file.Name())
+		w.store.discard(w.file.Name())
 	}
 }
 

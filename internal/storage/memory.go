@@ -138,6 +138,22 @@ func (m *Memory) Delete(ctx context.Context, path string) error {
 	return nil
 }
 
+// DeleteAll implements Store.
+func (m *Memory) DeleteAll(ctx context.Context, folder string) error {
+	if err := admit(ctx, folder); err != nil {
+		return err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	maps.DeleteFunc(m.files, func(path string, _ []byte) bool { return strings.HasPrefix(path, folder+"/") })
+	return nil
+}
+
+// Sync implements Store.
+func (m *Memory) Sync(ctx context.Context, folder string) error {
+	return admit(ctx, folderPath(folder))
+}
+
 type memoryReader struct{ *bytes.Reader }
 
 func (memoryReader) Close() error { return nil }

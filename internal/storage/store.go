@@ -37,6 +37,11 @@ type Store interface {
 	List(ctx context.Context, folder string) ([]Entry, error)
 	// Delete removes a file. One that is absent is no error.
 	Delete(ctx context.Context, path string) error
+	// DeleteAll durably removes a folder and all below it. One that is absent is no error.
+	DeleteAll(ctx context.Context, folder string) error
+	// Sync makes durable what can be seen of a folder's files. A file can be seen before its write
+	// returns, so whoever builds on a write that may have been interrupted calls this first.
+	Sync(ctx context.Context, folder string) error
 }
 
 // Writer is a file being written. Exactly one of Commit and Abort ends it.

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
 )
 
 func must(t *testing.T, err error) {
@@ -93,6 +95,17 @@ var contract = map[string]func(*testing.T, Store){
 		_, err = store.Get(t.Context(), "d/aborted")
 		wantError(t, err, fs.ErrNotExist, "d/aborted")
 	},
+	"whole folders": func(t *testing.T, store Store) {
+		must(t, store.CreateAll(t.Context(), []File{{"d/a/x", nil}, {"d/b", nil}, {"dd/c", nil}}))
+		for range 2 {
+			must(t, store.Sync(t.Context(), "d"))
+			must(t, store.DeleteAll(t.Context(), "d"))
+		}
+		if got, err := store.List(t.Context(), ""); err != nil || !slices.Equal(got, []Entry{{"dd", true}}) {
+			t.Fatalf("List = %v, %v", got, err)
+		}
+		must(t, store.Put(t.Context(), "d/a/x", nil))
+	},
 	"paths stay inside": func(t *testing.T, store Store) {
 		for _, path := range []string{"../x", "a/../../x", "a//b", ""} {
 			wantError(t, store.Put(t.Context(), path, nil), fs.ErrInvalid, path)
@@ -132,9 +145,10 @@ var contract = map[string]func(*testing.T, Store){
 
 func TestContract(t *testing.T) {
 	for kind, open := range map[string]func(root string) Store{
-		"local":   func(root string) Store { return NewLocal(root) },
-		"scratch": func(root string) Store { return NewScratch(root) },
-		"memory":  func(string) Store { return NewMemory() },
+		"local":    func(root string) Store { return NewLocal(root) },
+		"scratch":  func(root string) Store { return NewScratch(root) },
+		"retrying": func(root string) Store { return NewRetrying(NewLocal(root), RetryOptions{Clock: clock.System{}}) },
+		"memory":   func(string) Store { return NewMemory() },
 	} {
 		for name, test := range contract {
 			t.Run(kind+"/"+name, func(t *testing.T) { test(t, open(filepath.Join(t.TempDir(), "new", "root"))) })

@@ -74,7 +74,10 @@ func (l *Local) Lock(path string) (release func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := l.openFile(name, 0)
+	if err := l.prepareFolder(filepath.Dir(name)); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE, fileMode)
 	if err != nil {
 		return nil, err
 	}

@@ -58,6 +58,16 @@ func (h Hooked) Delete(ctx context.Context, path string) error {
 	return h.Around("Delete", path, func() error { return h.Store.Delete(ctx, path) })
 }
 
+// DeleteAll implements storage.Store.
+func (h Hooked) DeleteAll(ctx context.Context, folder string) error {
+	return h.Around("DeleteAll", folder, func() error { return h.Store.DeleteAll(ctx, folder) })
+}
+
+// Sync implements storage.Store.
+func (h Hooked) Sync(ctx context.Context, folder string) error {
+	return h.Around("Sync", folder, func() error { return h.Store.Sync(ctx, folder) })
+}
+
 func fetch[T any](h Hooked, method, path string, call func() ([]T, error)) (result []T, err error) {
 	if err := h.Around(method, path, func() error { result, err = call(); return err }); err != nil {
 		return nil, err
