@@ -33,7 +33,7 @@ func (c *Committer) findSchema(ctx context.Context, change *Change) (_ *paimon.S
 	case err != nil:
 		return nil, false, err
 	case wanted != nil:
-		return found, true, checkSameSchema(found, wanted)
+		return found, true, c.adoptSchema(ctx, change.Table, found, wanted)
 	}
 	return found, true, found.CheckLayout()
 }
@@ -51,7 +51,15 @@ func (c *Committer) createSchema(ctx context.Context, table paimon.TableName, sc
 	if err != nil {
 		return err
 	}
-	return checkSameSchema(found, schema)
+	return c.adoptSchema(ctx, table, found, schema)
+}
+
+// adoptSchema takes over the schema file of an earlier attempt, which may not have synced it.
+func (c *Committer) adoptSchema(ctx context.Context, table paimon.TableName, found, wanted *paimon.Schema) error {
+	if err := checkSameSchema(found, wanted); err != nil {
+		return err
+	}
+	return c.options.Catalog.SettleSchemas(ctx, table)
 }
 
 // checkSameSchema compares all but the time of creation.

@@ -19,21 +19,26 @@ import (
 type Catalog interface {
 	// Tables lists the tables, which are those with a schema, in name order.
 	Tables(ctx context.Context) ([]paimon.TableName, error)
+	// DropTable removes a table with all its files. A reader finds it whole, unreadable or absent.
+	// After an error, or a crash, it must be called again before the name is used anew.
+	DropTable(ctx context.Context, table paimon.TableName) error
 
 	Schema(ctx context.Context, table paimon.TableName, id int64) (*paimon.Schema, error)
 	// LatestSchema returns nil if the table does not exist.
 	LatestSchema(ctx context.Context, table paimon.TableName) (*paimon.Schema, error)
 	// CreateSchema returns fs.ErrExist if the id is taken.
 	CreateSchema(ctx context.Context, table paimon.TableName, schema *paimon.Schema) error
+	// SettleSchemas finishes any CreateSchema whose schema has appeared: it is durable.
+	SettleSchemas(ctx context.Context, table paimon.TableName) error
 
 	Snapshot(ctx context.Context, table paimon.TableName, id int64) (*paimon.Snapshot, error)
 	// LatestSnapshot returns nil if there is none.
 	LatestSnapshot(ctx context.Context, table paimon.TableName) (*paimon.Snapshot, error)
 	// EarliestSnapshotID returns 0 if there is none.
 	EarliestSnapshotID(ctx context.Context, table paimon.TableName) (int64, error)
-	// Publish adds the next snapshot. It returns fs.ErrExist if the id is taken.
+	// Publish adds the next snapshot. It returns fs.ErrExist if the id is taken, or has expired.
 	Publish(ctx context.Context, table paimon.TableName, snapshot *paimon.Snapshot) error
-	// Settle finishes a Publish that was interrupted after its snapshot had appeared.
+	// Settle finishes any Publish whose snapshot has appeared: it is durable, and the hint is current.
 	Settle(ctx context.Context, table paimon.TableName) error
 
 	// Tags returns the snapshots that tags hold.

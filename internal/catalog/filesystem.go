@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -74,6 +75,29 @@ func (f *Filesystem) Tables(ctx context.Context) ([]paimon.TableName, error) {
 	return tables, nil
 }
 
+// DropTable implements Catalog. Without some of its snapshots a table would read as an older or an
+// empty one, and without some of its schemas under older columns. So manifests go first, which
+// makes it unreadable, and then schemas, oldest first, which makes it absent.
+func (f *Filesystem) DropTable(ctx context.Context, table paimon.TableName) error {
+	if err := f.store.DeleteAll(ctx, path.Dir(table.ManifestPath("any"))); err != nil {
+		return err
+	}
+	ids, err := f.ids(ctx, table, schemas)
+	if err != nil {
+		return err
+	}
+	slices.Sort(ids)
+	for _, id := range ids {
+		if err := f.store.Delete(ctx, schemas.path(table, id)); err != nil {
+			return err
+		}
+	}
+	if err := f.SettleSchemas(ctx, table); err != nil {
+		return err
+	}
+	return f.store.DeleteAll(ctx, table.Path())
+}
+
 // Schema implements Catalog.
 func (f *Filesystem) Schema(ctx context.Context, table paimon.TableName, id int64) (*paimon.Schema, error) {
 	return read(ctx, f.store, schemas.path(table, id), parseJSON[paimon.Schema])
@@ -91,6 +115,11 @@ func (f *Filesystem) LatestSchema(ctx context.Context, table paimon.TableName) (
 // CreateSchema implements Catalog.
 func (f *Filesystem) CreateSchema(ctx context.Context, table paimon.TableName, schema *paimon.Schema) error {
 	return f.create(ctx, schemas.path(table, schema.ID), schema)
+}
+
+// SettleSchemas implements Catalog.
+func (f *Filesystem) SettleSchemas(ctx context.Context, table paimon.TableName) error {
+	return f.store.Sync(ctx, schemas.folder(table))
 }
 
 // Tags implements Catalog.

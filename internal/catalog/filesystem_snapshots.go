@@ -84,6 +84,9 @@ func (f *Filesystem) Publish(ctx context.Context, table paimon.TableName, snapsh
 	if err := f.create(ctx, snapshots.path(table, snapshot.ID), snapshot); err != nil {
 		return err
 	}
+	if err := f.withdrawIfExpired(ctx, table, snapshot.ID); err != nil {
+		return err
+	}
 	if snapshot.ID == 1 {
 		if err := f.writeHint(ctx, table, earliestHint, 1); err != nil {
 			return err
@@ -92,14 +95,41 @@ func (f *Filesystem) Publish(ctx context.Context, table paimon.TableName, snapsh
 	return f.writeHint(ctx, table, latestHint, snapshot.ID)
 }
 
-// Settle implements Catalog. It moves the hint, which some readers trust blindly. That write is
-// a durable one, so it also syncs the folder and with it the snapshot's name.
+// withdrawIfExpired removes a new snapshot whose id may have been free because it had expired:
+// a writer that stood still for long enough wins such an id, and nothing builds on it.
+func (f *Filesystem) withdrawIfExpired(ctx context.Context, table paimon.TableName, id int64) error {
+	neighbour := id - 1
+	if id == 1 {
+		neighbour = 2
+	}
+	if linked, err := f.hasSnapshot(ctx, table, neighbour); linked || err != nil {
+		return err
+	}
+	ids, err := f.ids(ctx, table, snapshots)
+	if err != nil || slices.Contains(ids, neighbour) || slices.Max(append(ids, id)) == id {
+		return err
+	}
+	path := snapshots.path(table, id)
+	if err := f.store.Delete(ctx, path); err != nil {
+		return err
+	}
+	return fmt.Errorf("%s has expired: %w", path, fs.ErrExist)
+}
+
+// Settle implements Catalog.
 func (f *Filesystem) Settle(ctx context.Context, table paimon.TableName) error {
 	latest, err := f.LatestSnapshot(ctx, table)
 	if err != nil || latest == nil {
 		return err
 	}
-	return f.store.Put(ctx, snapshots.folder(table)+latestHint, strconv.AppendInt(nil, latest.ID, 10))
+	hinted, err := f.readHint(ctx, table, latestHint)
+	if err == nil && hinted != latest.ID {
+		err = f.writeHint(ctx, table, latestHint, latest.ID)
+	}
+	if err != nil {
+		return err
+	}
+	return f.store.Sync(ctx, snapshots.folder(table))
 }
 
 // DeleteSnapshots implements Catalog.

@@ -10,6 +10,7 @@ import (
 	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon/paimontest"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/storage"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/storage/storagetest"
 )
 
 var (
@@ -80,6 +81,46 @@ func TestUnreadableSnapshotIsNamed(t *testing.T) {
 		must(t, store.Put(t.Context(), "db.db/t/snapshot/snapshot-1", []byte(text)))
 		if _, err := NewFilesystem(store).LatestSnapshot(t.Context(), table); err == nil || !strings.Contains(err.Error(), "snapshot-1") {
 			t.Errorf("%s: error = %v", text, err)
+		}
+	}
+}
+
+func TestDroppedTableIsWholeUnreadableOrAbsent(t *testing.T) {
+	const manifest = "db.db/t/manifest/base"
+	for fault := range storagetest.EveryFault {
+		ctx, store := t.Context(), storage.NewMemory()
+		catalog, schema := NewFilesystem(store), paimontest.NewSchema(t, 1, "INT")
+		for schema.ID = range 3 {
+			must(t, errors.Join(catalog.CreateSchema(ctx, table, schema), catalog.Publish(ctx, table, snapshot(schema.ID+1))))
+		}
+		must(t, store.CreateAll(ctx, []storage.File{{Path: manifest}, {Path: "db.db/t/bucket-0/data"}, {Path: "db.db/t2/kept"}}))
+		files := len(store.Paths())
+
+		_ = NewFilesystem(fault.Wrap(store)).DropTable(ctx, table) // the files show how far it came
+		newest, schemaErr := catalog.LatestSchema(ctx, table)
+		latest, latestErr := catalog.LatestSnapshot(ctx, table)
+		must(t, errors.Join(schemaErr, latestErr))
+		if left := store.Paths(); len(left) < files && slices.Contains(left, manifest) || newest != nil && (newest.ID != 2 || latest.ID != 3) {
+			t.Fatalf("%v left %v", fault, left)
+		}
+		if must(t, catalog.DropTable(ctx, table)); !slices.Equal(store.Paths(), []string{"db.db/t2/kept"}) {
+			t.Fatalf("%v: a second call left %v", fault, store.Paths())
+		}
+	}
+}
+
+func TestExpiredIDIsNotPublishedAgain(t *testing.T) {
+	ctx, store := t.Context(), storage.NewMemory()
+	catalog := NewFilesystem(store)
+	for id := range int64(6) {
+		must(t, catalog.Publish(ctx, table, snapshot(id+1)))
+	}
+	must(t, catalog.DeleteSnapshots(ctx, table, 1, 5))
+	files := store.Paths()
+	for id := range int64(4) {
+		err := catalog.Publish(ctx, table, snapshot(id+1))
+		if hint, _ := store.Get(ctx, "db.db/t/snapshot/LATEST"); !errors.Is(err, fs.ErrExist) || string(hint) != "6" || !slices.Equal(store.Paths(), files) {
+			t.Fatalf("snapshot %d: error = %v, hint = %s, files = %v", id+1, err, hint, store.Paths())
 		}
 	}
 }
