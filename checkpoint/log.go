@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/storage"
 )
@@ -26,6 +27,8 @@ type Log struct {
 	id    string
 	state State
 	nonce string
+	term  term
+	claim atomic.Pointer[claim]
 	// deltas and deltaBytes count the records since this process's last full one, of fullBytes.
 	deltas, deltaBytes, fullBytes int
 }
@@ -36,6 +39,7 @@ func (l *Log) State() State { return l.state }
 // Append durably writes the next record. After an error the log must not be used again.
 func (l *Log) Append(ctx context.Context, header Header, update Entries) error {
 	r := l.next(header, update)
+	l.claim.Store(&claim{number: r.Number, nonce: r.Nonce, heldUntil: r.HeldUntil})
 	content, err := r.encode()
 	if err == nil {
 		err = l.put(ctx, r, content)
@@ -51,6 +55,7 @@ func (l *Log) Append(ctx context.Context, header Header, update Entries) error {
 	}
 	l.state.apply(r)
 	l.nonce = r.Nonce
+	l.claim.Store(&claim{number: r.Number, confirmed: true, heldUntil: r.HeldUntil})
 	if r.Full {
 		l.deltas, l.deltaBytes, l.fullBytes = 0, 0, len(content)
 		l.prune(ctx)
@@ -61,7 +66,7 @@ func (l *Log) Append(ctx context.Context, header Header, update Entries) error {
 }
 
 func (l *Log) next(header Header, update Entries) *record {
-	r := &record{Number: l.state.Number + 1, Nonce: rand.Text(), PreviousNonce: l.nonce, Header: header, Set: Entries{}}
+	r := &record{Number: l.state.Number + 1, Nonce: rand.Text(), PreviousNonce: l.nonce, Header: header, term: l.term, Set: Entries{}}
 	if r.Full = l.deltas >= maxDeltas || l.deltaBytes >= l.fullBytes; r.Full {
 		maps.Copy(r.Set, l.state.Entries)
 	}
@@ -99,12 +104,14 @@ func (l *Log) put(ctx context.Context, r *record, content []byte) error {
 }
 
 // confirm catches a daemon that was paused for so long that its number was free again.
+// A listing can miss records that come and go meanwhile, and a paused daemon can put a deleted
+// record back, so it takes both checks.
 func (l *Log) confirm(ctx context.Context, r *record) error {
-	if r.Number == 1 {
-		numbers, err := l.list(ctx)
-		if err == nil && len(numbers) != 1 {
-			return ErrFenced
-		}
+	newest, err := l.newest(ctx)
+	if err == nil && newest != r.Number {
+		return ErrFenced
+	}
+	if err != nil || r.Number == 1 {
 		return err
 	}
 	previous, err := l.read(ctx, r.Number-1)

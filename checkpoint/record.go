@@ -5,7 +5,7 @@
 //   - Of two daemons that append to one log, the one that falls behind is fenced.
 //   - The newest full record and those after it are never deleted; others go oldest first.
 //
-// docs/architecture.md has the layout. A Log belongs to one goroutine at a time.
+// DESIGN.md has the reasons, and docs/architecture.md the layout. A Log belongs to one goroutine at a time.
 package checkpoint
 
 import (
@@ -66,6 +66,7 @@ type record struct {
 	// Full says that Set has every entry, not only those that changed.
 	Full bool `json:"full"`
 	Header
+	term
 	Set     Entries  `json:"set,omitempty"`
 	Removed []string `json:"removed,omitempty"`
 }

@@ -19,7 +19,8 @@ func Open(ctx context.Context, store storage.Store, id string) (*Log, error) {
 	for range attempts {
 		log := &Log{store: store, id: id}
 		if err = log.recover(ctx); err == nil {
-			return log, nil
+			// The newest record's writer may have died before syncing it.
+			return log, store.Sync(ctx, Folder(id))
 		}
 		if !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
@@ -48,7 +49,7 @@ func (l *Log) recover(ctx context.Context) error {
 	for _, r := range slices.Backward(chain) {
 		l.state.apply(r)
 	}
-	l.nonce = chain[0].Nonce
+	l.nonce, l.term = chain[0].Nonce, chain[0].term
 	return nil
 }
 
@@ -66,6 +67,12 @@ func (l *Log) list(ctx context.Context) ([]int64, error) {
 	}
 	slices.Sort(numbers)
 	return numbers, nil
+}
+
+// newest returns the highest record number, or 0.
+func (l *Log) newest(ctx context.Context) (int64, error) {
+	numbers, err := l.list(ctx)
+	return slices.Max(append(numbers, 0)), err
 }
 
 func (l *Log) read(ctx context.Context, number int64) (*record, error) {

@@ -4,6 +4,7 @@
 //   - Nothing that a kept snapshot or a tag uses is removed, and the latest snapshot is always kept.
 //   - A file goes before whatever lists it, so the pass after an interrupted one finds the rest.
 //   - Only files that an expiring snapshot lists are removed, so a commit may run at the same time.
+//   - While a paused daemon may wake, no snapshot id that it could write or hint at becomes free.
 //
 // An Expirer is safe for concurrent use.
 package upkeep
@@ -13,9 +14,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"slices"
 	"time"
 
+	"github.com/cdc-sinkd/cdc-sinkd/checkpoint"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/catalog"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
@@ -30,6 +33,8 @@ type Options struct {
 	Store   storage.Store
 	Catalog catalog.Catalog
 	Clock   clock.Clock
+	// Hold is checkpoint.Log.Hold. It is nil where no daemon could be paused.
+	Hold func(context.Context) (until time.Time, err error)
 }
 
 // Expirer removes old snapshots by their table's snapshot.* options.
@@ -38,7 +43,12 @@ type Expirer struct {
 }
 
 // NewExpirer returns an Expirer.
-func NewExpirer(options Options) *Expirer { return &Expirer{options} }
+func NewExpirer(options Options) *Expirer {
+	if options.Hold == nil {
+		options.Hold = func(context.Context) (time.Time, error) { return time.Time{}, nil }
+	}
+	return &Expirer{options}
+}
 
 // Expire makes one pass over a table. due is when another pass could remove more even with no
 // new commit, or zero if it never could.
@@ -71,6 +81,22 @@ func (e *Expirer) expire(ctx context.Context, table paimon.TableName) (due time.
 	}
 	keep, due, err := e.firstKept(ctx, table, options, earliest, latest.ID)
 	if err != nil || keep == earliest {
+		return due, err
+	}
+	// Asked only now, so that whoever takes over later finds latest, or a newer one.
+	heldUntil, err := e.options.Hold(ctx)
+	if err == nil && e.options.Clock.Now().Before(heldUntil) {
+		options.SnapshotTimeRetained, options.SnapshotsRetainedMax = max(options.SnapshotTimeRetained, checkpoint.MaxPause), math.MaxInt
+		keep, due, err = e.firstKept(ctx, table, options, earliest, latest.ID)
+		if due.After(heldUntil) {
+			due = heldUntil
+		}
+	}
+	if err != nil || keep == earliest {
+		return due, err
+	}
+	// The snapshots that are kept must outlast a power cut, and the hint must name one of them.
+	if err := e.options.Catalog.Settle(ctx, table); err != nil {
 		return due, err
 	}
 	return due, e.remove(ctx, table, earliest, keep)

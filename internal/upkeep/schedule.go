@@ -3,6 +3,8 @@ package upkeep
 import (
 	"context"
 	"log/slog"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -17,8 +19,8 @@ type Schedule struct {
 	clock   clock.Clock
 	logger  *slog.Logger
 	touched chan struct{}
-	// working keeps passes from overlapping.
-	working sync.Mutex
+	// working keeps passes from overlapping. A wait for a mutex would stop simulated time.
+	working chan struct{}
 
 	mu  sync.Mutex
 	due map[paimon.TableName]time.Time
@@ -26,7 +28,10 @@ type Schedule struct {
 
 // NewSchedule returns a schedule with no table on it.
 func NewSchedule(expirer *Expirer, clock clock.Clock, logger *slog.Logger) *Schedule {
-	return &Schedule{expirer: expirer, clock: clock, logger: logger, touched: make(chan struct{}, 1), due: map[paimon.TableName]time.Time{}}
+	return &Schedule{
+		expirer: expirer, clock: clock, logger: logger,
+		touched: make(chan struct{}, 1), working: make(chan struct{}, 1), due: map[paimon.TableName]time.Time{},
+	}
 }
 
 // Touch asks for a pass over a table, such as after a commit.
@@ -57,8 +62,8 @@ func (s *Schedule) Run(ctx context.Context) {
 // Drain makes passes until none is due. It returns when the next will be, or the zero time.
 func (s *Schedule) Drain(ctx context.Context) time.Time {
 	const retryAfter = time.Minute
-	s.working.Lock()
-	defer s.working.Unlock()
+	s.working <- struct{}{}
+	defer func() { <-s.working }()
 	for {
 		tables, next := s.takeDue()
 		if len(tables) == 0 {
@@ -100,5 +105,6 @@ func (s *Schedule) takeDue() (tables []paimon.TableName, next time.Time) {
 			next = due
 		}
 	}
+	slices.SortFunc(tables, func(a, b paimon.TableName) int { return strings.Compare(a.String(), b.String()) })
 	return tables, next
 }
