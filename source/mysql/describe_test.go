@@ -8,7 +8,6 @@ import (
 	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
-	"github.com/cdc-sinkd/cdc-sinkd/source/mysql/codec"
 )
 
 func TestOddNamesStayApart(t *testing.T) {
