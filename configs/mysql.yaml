@@ -25,7 +25,7 @@ sink:
 
 pipeline:
   name: shop                               # default: Flink CDC Pipeline Job
-  schema.change.behavior: evolve           # default: lenient, which acts as evolve with a notice
+  schema.change.behavior: evolve           # default: lenient, which keeps dropped columns and truncated rows
 
 daemon:
   id: shop                                 # default: from pipeline.name

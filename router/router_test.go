@@ -33,8 +33,12 @@ type change struct {
 }
 
 func split(keyKind row.Kind, buckets string, changes ...change) (*row.Batch, []Route, error) {
-	schema := SinkSchema([]row.Field{{Name: "id", Type: row.Type{Kind: keyKind}}, {Name: "note", Type: row.Type{Kind: row.Int}}}, []int{0}, nil)
-	schema.Options = map[string]string{"bucket": buckets}
+	schema := &paimon.Schema{
+		Fields: []paimon.Field{
+			{ID: 1, Field: row.Field{Name: "id", Type: row.Type{Kind: keyKind}}}, {ID: 2, Field: row.Field{Name: "note", Type: row.Type{Kind: row.Int}}},
+		},
+		PrimaryKeys: []string{"id"}, Options: map[string]string{"bucket": buckets},
+	}
 	batch := row.NewBatch(schema.Types())
 	for _, c := range changes {
 		batch.Ops = append(batch.Ops, c.op)
@@ -78,21 +82,5 @@ func TestFloatKeys(t *testing.T) {
 func TestMissingValueIsRefused(t *testing.T) {
 	if _, _, err := split(row.Int, "1", change{row.Insert, 1, row.Missing}); err == nil || !strings.Contains(err.Error(), `"note"`) {
 		t.Fatalf("error = %v, want one that names the column", err)
-	}
-}
-
-func TestFieldIDsAreNeverReused(t *testing.T) {
-	field := func(name string, kind row.Kind) row.Field { return row.Field{Name: name, Type: row.Type{Kind: kind}} }
-	first := SinkSchema([]row.Field{field("id", row.Int), field("gone", row.Int), field("retyped", row.Int)}, []int{0}, nil)
-	second := SinkSchema([]row.Field{field("rowkind", row.Int), field("id", row.Int), field("retyped", row.String)}, []int{1, 0}, first)
-	var ids []int
-	for _, f := range second.Fields {
-		ids = append(ids, f.ID)
-	}
-	if !slices.Equal(ids, []int{4, 1, 5}) || second.HighestFieldID != 5 {
-		t.Errorf("ids = %v up to %d, want [4 1 5]", ids, second.HighestFieldID)
-	}
-	if key := second.PrimaryKeys; key[0] != "id" || key[1] != second.Fields[0].Name || key[1] == "rowkind" {
-		t.Errorf("key = %v, want id and the escaped reserved name", key)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/cdc-sinkd/cdc-sinkd/internal/cast"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
 	"github.com/cdc-sinkd/cdc-sinkd/lsm"
@@ -112,5 +113,5 @@ func (r *Rows) AppendText(out []byte, column int) []byte {
 	if r.IsNull(column) {
 		return out
 	}
-	return appendText(out, &r.batch.Columns[column], r.at)
+	return cast.AppendText(out, &r.batch.Columns[column], r.at)
 }

@@ -3,6 +3,7 @@ package table
 import (
 	"math"
 
+	"github.com/cdc-sinkd/cdc-sinkd/internal/cast"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
 )
 
@@ -23,21 +24,15 @@ func valueOf(v *row.Vector, i int) any {
 	case row.Bytes:
 		return append([]byte{}, v.Bytes(i)...)
 	case row.Date, row.Timestamp, row.ZonedTimestamp:
-		return timeOf(v, i)
+		return cast.Time(v, i)
 	case row.Array:
-		elements := elementsOf(v, i)
+		elements := cast.Elements(v, i)
 		values := make([]any, elements.Len())
 		for e := range values {
 			values[e] = valueOf(&elements, e)
 		}
 		return values
 	default:
-		return string(appendText(nil, v, i))
+		return string(cast.AppendText(nil, v, i))
 	}
-}
-
-func elementsOf(v *row.Vector, i int) row.Vector {
-	elements := row.Vector{Type: v.Type.Element()}
-	v.UnpackArray(i, &elements)
-	return elements
 }

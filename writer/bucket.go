@@ -11,14 +11,17 @@ import (
 // bucket is one tree, with the rows on their way into it.
 type bucket struct {
 	table *Table
+	// files names and removes files. Reading and writing need the schema of the moment.
 	files *lsm.Files
 
 	// These belong to the writer's calling goroutine.
 	buffer      *lsm.Buffer
 	bufferBytes int64
 
-	epoch      *epoch
-	tree       *lsm.Tree
+	epoch *epoch
+	tree  *lsm.Tree
+	// visible is the published tree, while tree takes the rows of a paused table.
+	visible    *lsm.Tree
 	compacting bool
 	// compacted is what compactions have changed since the last cut.
 	compacted lsm.Result
@@ -27,7 +30,7 @@ type bucket struct {
 func (b *bucket) append(batch *row.Batch, rows []uint32) {
 	w := b.table.writer
 	if b.buffer == nil {
-		b.buffer = lsm.NewBuffer(b.files.Schema.Types())
+		b.buffer = lsm.NewBuffer(b.table.options.Schema.Types())
 		w.buffered[b] = struct{}{}
 	}
 	grown := b.buffer.Append(batch, rows)
@@ -52,11 +55,11 @@ func (b *bucket) flush() {
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	e := b.epoch
+	e, place := b.epoch, b.table.place(b.files.Bucket)
 	e.tasks++
 	w.flushingBytes += size
 	w.start(w.options.Flushes, func() {
-		file, err := b.files.Flush(w.flushing, buffer, sequence)
+		file, err := place.Flush(w.flushing, buffer, sequence)
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.flushingBytes -= size
@@ -81,18 +84,22 @@ func (b *bucket) compactIfDue() {
 	}
 	b.compacting = true
 	w.compactions++
-	w.start(w.options.Compactions, func() { b.compact(plan) })
+	tree, place := b.tree, t.place(b.files.Bucket)
+	place.Schema = t.settled
+	w.start(w.options.Compactions, func() { b.compact(tree, place, plan) })
 }
 
-func (b *bucket) compact(plan *lsm.Compaction) {
+func (b *bucket) compact(tree *lsm.Tree, place *lsm.Files, plan *lsm.Compaction) {
 	t, w := b.table, b.table.writer
-	result, err := b.files.Compact(t.compacting, plan)
+	result, err := place.Compact(t.compacting, plan)
 
 	w.mu.Lock()
 	needless := result.Written()
 	switch {
 	case t.compacting.Err() != nil:
 		// The table's last cut may have been made already.
+	case tree != b.tree:
+		// The table was paused or resumed meanwhile.
 	case errors.Is(err, lsm.ErrUnreadable):
 		t.broken = err
 		w.unreported[t] = struct{}{}

@@ -22,12 +22,20 @@ type cutTable struct {
 	fate   fate
 	base   []paimon.Entry
 	epochs map[*bucket]*epoch
+	// schema is the one at the barrier, and evolved those that led to it and are not published.
+	schema  *paimon.Schema
+	evolved []*paimon.Schema
+	paused  bool
 }
 
 // Outcome is what a cut did to one table.
 type Outcome struct {
 	Table  paimon.TableName
 	Schema *paimon.Schema
+	// Evolved has the schemas to publish before the files, oldest first.
+	Evolved []*paimon.Schema
+	// Held is all that a paused table holds back.
+	Held *Held
 	// Private says that Added lists every file of a copy's trees, none to be published yet.
 	Private bool
 	// Replace says that Added lists every file of the table from now on.
@@ -50,6 +58,10 @@ func (w *Writer) Barrier() *Cut {
 	cut := &Cut{Sequence: w.sequence, writer: w}
 	for t := range w.unreported {
 		taken := cutTable{table: t, fate: t.next, base: t.base, epochs: map[*bucket]*epoch{}}
+		taken.schema, taken.evolved, taken.paused = t.options.Schema, t.evolved, t.pausing && t.next == appended
+		if !taken.paused {
+			t.evolved = nil
+		}
 		for _, b := range t.buckets {
 			b.epoch.ended = true
 			taken.epochs[b], b.epoch = b.epoch, &epoch{}
@@ -58,7 +70,7 @@ func (w *Writer) Barrier() *Cut {
 		if t.next == promoted {
 			t.next, t.base = appended, nil
 		}
-		if t.next != withheld {
+		if t.next != withheld && !taken.paused {
 			delete(w.unreported, t)
 		}
 	}
@@ -70,8 +82,7 @@ func (w *Writer) Barrier() *Cut {
 func compareTables(a, b *Table) int { return cmp.Compare(a.number, b.number) }
 
 func compareBuckets(a, b *bucket) int {
-	x, y := a.files.Bucket, b.files.Bucket
-	return cmp.Or(compareTables(a.table, b.table), cmp.Compare(x.Partition, y.Partition), cmp.Compare(x.Number, y.Number))
+	return cmp.Or(compareTables(a.table, b.table), a.files.Bucket.Compare(b.files.Bucket))
 }
 
 // Wait returns once the cut's files are durable. A table has at most one outcome to publish.
@@ -105,10 +116,19 @@ func (c *Cut) Wait() ([]Outcome, error) {
 // settle moves the flushed runs into the trees. mu must be held.
 func (c cutTable) settle(replaced bool) Outcome {
 	t := c.table
-	outcome := Outcome{Table: t.options.Name, Schema: t.options.Schema, Private: c.fate == withheld, Replace: c.fate == promoted}
-	if c.fate == promoted {
+	outcome := Outcome{Table: t.options.Name, Schema: c.schema, Private: c.fate == withheld, Replace: c.fate == promoted}
+	switch {
+	case c.paused:
+		outcome.Held = &Held{Schemas: c.evolved}
+	case c.fate == promoted:
 		t.setBase(c.base)
+		outcome.Evolved = c.evolved
+	case c.fate == appended || c.fate == finished:
+		outcome.Evolved = c.evolved
 	}
+	t.settled = c.schema
+	wasHolding := t.holding
+	t.holding = c.paused
 	for _, b := range slices.SortedFunc(maps.Values(t.buckets), compareBuckets) {
 		var flushed []paimon.DataFile
 		if e := c.epochs[b]; e != nil {
@@ -116,18 +136,31 @@ func (c cutTable) settle(replaced bool) Outcome {
 		}
 		compacted := b.compacted
 		b.compacted = lsm.Result{}
-		b.tree.Add(flushed)
 
 		var added, garbage []paimon.DataFile
+		if wasHolding {
+			garbage, compacted = compacted.Obsolete(), lsm.Result{}
+			if !c.paused {
+				flushed = append(b.release(), flushed...)
+			}
+		} else if c.paused {
+			b.hold()
+		}
+		b.tree.Add(flushed)
+
 		switch {
 		case c.fate == withheld || c.fate == promoted:
 			added, garbage = b.tree.Files(), compacted.Obsolete()
 		case c.fate == abandoned:
 			garbage = append(b.tree.Files(), compacted.Obsolete()...)
 		case c.fate == discarded || replaced:
-			garbage = append(flushed, compacted.Written()...)
+			garbage = slices.Concat(garbage, flushed, compacted.Written())
 		default:
-			added = flushed
+			if c.paused {
+				outcome.Held.Files = append(outcome.Held.Files, b.files.Entries(b.tree.Files())...)
+			} else {
+				added = flushed
+			}
 			outcome.CompactBefore = append(outcome.CompactBefore, b.files.Entries(compacted.Before)...)
 			outcome.CompactAfter = append(outcome.CompactAfter, b.files.Entries(compacted.After)...)
 		}

@@ -43,9 +43,10 @@ func (b *bucket) finishRun(e *epoch, tier int, file paimon.DataFile, err error) 
 	inputs := e.tiers[tier]
 	e.tiers[tier] = nil
 	e.tasks++
+	place := b.table.place(b.files.Bucket)
 	w.start(w.options.Flushes, func() {
 		var merged paimon.DataFile
-		output, err := b.files.Merge(w.flushing, b.files, inputs, lsm.MergeOptions{})
+		output, err := place.Merge(w.flushing, place, inputs, lsm.MergeOptions{})
 		if err == nil {
 			merged = output[0]
 			merged.Compacted = false // to readers these are new rows

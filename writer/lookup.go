@@ -23,12 +23,7 @@ func (t *Table) View(ctx context.Context, base []paimon.Entry) (*View, error) {
 	if err := t.load(); err != nil {
 		return nil, err
 	}
-	w := t.writer
-	for b := range w.buffered {
-		if b.table == t {
-			b.flush()
-		}
-	}
+	t.flush()
 	v := &View{table: t, files: lsm.ByBucket(base)}
 	forgetful, err := v.takeFiles()
 	if err == nil && forgetful {
@@ -54,7 +49,7 @@ func (v *View) takeFiles() (forgetful bool, err error) {
 		for b.epoch.tasks > 0 {
 			w.progress.Wait()
 		}
-		v.files[id] = slices.Concat(v.files[id], b.tree.Files(), b.epoch.runs())
+		v.files[id] = slices.Concat(v.files[id], b.settledFiles(), b.epoch.runs())
 	}
 	return t.forgetful, w.failure
 }

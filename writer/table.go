@@ -1,8 +1,11 @@
 package writer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
@@ -20,6 +23,8 @@ type TableOptions struct {
 	Load func(ctx context.Context) ([]paimon.Entry, error)
 	// Published lists the files of the latest snapshot, for a view of a write-only table.
 	Published func(ctx context.Context) ([]paimon.Entry, error)
+	// SchemaByID finds the schema of a loaded file. Without it, those have Schema's columns.
+	SchemaByID func(ctx context.Context, id int64) (*paimon.Schema, error)
 }
 
 // Table is the trees of one sink table, or of one copy of it.
@@ -38,6 +43,14 @@ type Table struct {
 	broken error
 	// forgetful says that the trees lack files which are published.
 	forgetful bool
+
+	schemas *schemaCache
+	// evolved has the schemas since the last cut that released any, and settled is that cut's.
+	// Compactions write under settled, since the next cut may be from before a later schema.
+	evolved []*paimon.Schema
+	settled *paimon.Schema
+	// pausing says that the next cut holds its rows back, and holding that the last one did.
+	pausing, holding bool
 }
 
 // fate is what becomes of the rows before a barrier.
@@ -55,7 +68,7 @@ const (
 // Open returns a table that takes changes until it is closed.
 func (w *Writer) Open(options TableOptions) (*Table, error) {
 	w.opened++
-	t := &Table{writer: w, number: w.opened, options: options}
+	t := &Table{writer: w, number: w.opened, options: options, schemas: newSchemaCache(options), settled: options.Schema}
 	t.compacting, t.stopCompacting = context.WithCancel(w.compacting)
 	if !options.Private {
 		return t, nil
@@ -95,13 +108,13 @@ func (t *Table) Promote(base []paimon.Entry) {
 }
 
 // Close ends the table at the next cut. A visible table keeps the rows written since the
-// last barrier only if keep is set. A private table is dropped whole.
+// last barrier only if keep is set and it is not paused. A private table is dropped whole.
 func (t *Table) Close(keep bool) {
 	t.stopCompacting()
 	switch {
 	case t.next != appended:
 		t.next = abandoned
-	case keep:
+	case keep && !t.pausing:
 		t.next = finished
 	default:
 		t.next = discarded
@@ -136,7 +149,9 @@ func (t *Table) MarkPublished() {
 }
 
 // compactedElsewhere reports whether the table is write-only. mu must be held.
-func (t *Table) compactedElsewhere() bool { return t.options.Options.WriteOnly && !t.options.Private }
+func (t *Table) compactedElsewhere() bool {
+	return t.options.Options.WriteOnly && !t.options.Private && !t.holding
+}
 
 func (t *Table) report() {
 	t.writer.mu.Lock()
@@ -155,9 +170,9 @@ func (t *Table) load() error {
 	t.writer.mu.Lock()
 	defer t.writer.mu.Unlock()
 	t.buckets = map[paimon.Bucket]*bucket{}
-	for id, files := range lsm.ByBucket(entries) {
+	for id, files := range paimon.InOrder(lsm.ByBucket(entries)) {
 		b := t.bucket(id)
-		b.tree.Add(files)
+		cmp.Or(b.visible, b.tree).Add(files)
 		b.compactIfDue()
 	}
 	return nil
@@ -171,12 +186,28 @@ func (t *Table) bucket(id paimon.Bucket) *bucket {
 		if t.options.Private {
 			b.tree.AwaitBase()
 		}
+		if t.holding {
+			b.hold()
+		}
 		t.buckets[id] = b
 	}
 	return b
 }
 
+// place reads and writes under the present schema. Other goroutines than the writer's must hold mu.
 func (t *Table) place(id paimon.Bucket) *lsm.Files {
 	w := t.writer
-	return &lsm.Files{Store: w.options.Store, Table: t.options.Name, Bucket: id, Schema: t.options.Schema, Clock: w.options.Clock}
+	return &lsm.Files{
+		Store: w.options.Store, Table: t.options.Name, Bucket: id, Clock: w.options.Clock,
+		Schema: t.options.Schema, SchemaByID: t.schemas.find,
+	}
+}
+
+// flush starts writing out the table's buffers.
+func (t *Table) flush() {
+	for _, b := range slices.SortedFunc(maps.Keys(t.writer.buffered), compareBuckets) {
+		if b.table == t {
+			b.flush()
+		}
+	}
 }

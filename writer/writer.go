@@ -93,6 +93,9 @@ func (w *Writer) AwaitCompactions() {
 	}
 }
 
+// Abort makes all work fail soon. Any goroutine may call it.
+func (w *Writer) Abort() { w.stopFlushing() }
+
 // Close abandons all work and waits for it to end.
 func (w *Writer) Close() {
 	w.stopFlushing()

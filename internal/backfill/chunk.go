@@ -43,11 +43,12 @@ func (p *Copy) copyChunk(ctx context.Context, keys source.Range) error {
 
 func (p *Copy) readChunk(ctx context.Context, keys source.Range, store storage.Store) (chunks, error) {
 	sorter := &chunkSorter{owner: p, store: store, router: router.New(p.job.Schema), builders: map[paimon.Bucket]*lsm.Builder{}}
+	projection := p.job.Projection()
 	err := p.copier.options.Source.ReadChunk(ctx, p.job.Table, keys, func(batch *row.Batch) error {
 		if err := p.copier.throttle(ctx, batch.Len()); err != nil {
 			return err
 		}
-		return sorter.add(ctx, batch)
+		return sorter.add(ctx, projection.ToSink(batch))
 	})
 	if err == nil {
 		// What a read saw may not be durable on the server until its position is.
@@ -107,7 +108,7 @@ func (s *chunkSorter) add(ctx context.Context, batch *row.Batch) error {
 }
 
 func (s *chunkSorter) flush(ctx context.Context) error {
-	for bucket, builder := range s.builders {
+	for bucket, builder := range paimon.InOrder(s.builders) {
 		delete(s.builders, bucket)
 		files, err := builder.Finish(ctx)
 		s.files = append(s.files, s.owner.files(s.store, bucket).Entries(files)...)
@@ -121,7 +122,7 @@ func (s *chunkSorter) flush(ctx context.Context) error {
 }
 
 func (s *chunkSorter) abort(ctx context.Context) {
-	for _, builder := range s.builders {
+	for _, builder := range paimon.InOrder(s.builders) {
 		builder.Abort()
 	}
 	s.owner.remove(ctx, s.store, s.files)

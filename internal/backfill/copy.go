@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/cdc-sinkd/cdc-sinkd/internal/evolve"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/storage"
 	"github.com/cdc-sinkd/cdc-sinkd/lsm"
@@ -28,9 +29,8 @@ type Progress struct {
 
 // Job is one table to copy.
 type Job struct {
-	Table  *source.Table
-	Sink   paimon.TableName
-	Schema *paimon.Schema
+	evolve.Layout
+	Sink paimon.TableName
 	// FileBytes is where merged files roll.
 	FileBytes int64
 	// Resume is the zero value for a new copy.
@@ -176,7 +176,7 @@ func (p *Copy) consolidate(ctx context.Context) error {
 // eachBucket merges buckets side by side.
 func (p *Copy) eachBucket(ctx context.Context, entries []paimon.Entry, merge func(context.Context, paimon.Bucket, []paimon.DataFile) error) error {
 	merges, mergeCtx := errgroup.WithContext(ctx)
-	for bucket, files := range lsm.ByBucket(entries) {
+	for bucket, files := range paimon.InOrder(lsm.ByBucket(entries)) {
 		merges.Go(func() error {
 			if err := p.copier.merges.Acquire(mergeCtx, 1); err != nil {
 				return err
@@ -193,7 +193,7 @@ func (p *Copy) files(store storage.Store, bucket paimon.Bucket) *lsm.Files {
 }
 
 func (p *Copy) remove(ctx context.Context, store storage.Store, entries []paimon.Entry) {
-	for bucket, files := range lsm.ByBucket(entries) {
+	for bucket, files := range paimon.InOrder(lsm.ByBucket(entries)) {
 		p.files(store, bucket).Remove(ctx, files)
 	}
 }

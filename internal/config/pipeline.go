@@ -14,10 +14,11 @@ import (
 
 // Pipeline is a valid pipeline file with its defaults filled in.
 type Pipeline struct {
-	Name   string
-	Source Source
-	Sink   Sink
-	Daemon Daemon
+	Name          string
+	Source        Source
+	Sink          Sink
+	Daemon        Daemon
+	SchemaChanges SchemaChanges
 	// Notices tell of keys that are accepted but do not act as their author may expect.
 	Notices []string
 }
@@ -92,13 +93,15 @@ func load(path string, sourceOf func(*block) Source) (*Pipeline, error) {
 		return nil, found.err()
 	}
 	var p Pipeline
-	if source := top.requiredBlock("source"); source != nil {
+	source, sink, pipeline := top.requiredBlock("source"), top.requiredBlock("sink"), top.optionalBlock("pipeline")
+	p.SchemaChanges = readSchemaChanges(source, sink, pipeline)
+	if source != nil {
 		p.Source = sourceOf(source)
 	}
-	if sink := top.requiredBlock("sink"); sink != nil {
+	if sink != nil {
 		p.Sink = readSink(sink)
 	}
-	p.Name = readPipelineBlock(top.optionalBlock("pipeline"))
+	p.Name = readPipelineBlock(pipeline)
 	p.Daemon = readDaemon(top.optionalBlock("daemon"), p.Name)
 	top.refuseUnlessEmpty("route", "remove it, and tables keep their source names")
 	top.refuseUnlessEmpty("transform", "remove it, and tables keep all their rows and columns")

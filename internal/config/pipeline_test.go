@@ -98,8 +98,8 @@ func TestAFlinkFileRunsUnchanged(t *testing.T) {
 		!s.Tables.Matches("shop", "orders") || s.Tables.Matches("shop", "orders_bak") {
 		t.Errorf("got %+v", p)
 	}
-	if len(p.Notices) != 2 || !strings.Contains(p.Notices[0], "lenient") || strings.Count(p.Notices[1], ", ") != 12 {
-		t.Errorf("want a notice on lenient and one with 13 keys, got %q", p.Notices)
+	if len(p.Notices) != 1 || strings.Count(p.Notices[0], ", ") != 12 {
+		t.Errorf("want a notice with 13 keys, got %q", p.Notices)
 	}
 }
 
@@ -150,13 +150,14 @@ func TestEachMistakeGivesOneFaultAtItsPlace(t *testing.T) {
 		{edit("  username: cdc\n", ""), "1:1", "source.username is missing"},
 		{edit("type: mysql", "type: mariadb"), "2:9", "write mysql"},
 		{edit("evolve", "evolv"), "12:27", "did you mean evolve?"},
-		{edit("evolve", "ignore"), "12:27", "not supported"},
+		{withSink("exclude.schema.changes: drop"), "10:27", "brackets"},
+		{withSink("exclude.schema.changes: [drop, drop.colum]"), "10:34", "did you mean drop.column?"},
+		{withSink("exclude.schema.changes: [table]"), "10:27", "create.table"},
 		{edit("pipeline:", "pipline:"), "10:1", "did you mean pipeline?"},
 		{withSource("port: 1", "port: 2"), "8:3", "already set on line 7"},
 		{withSource("port: 65536"), "7:9", "1 to 65535"},
 		{withSource("server-id: 9-3"), "7:14", "range"},
 		{withSource("<<: {port: 1}"), "7:3", "merge key"},
-		{withSource("schema-change.enabled: false"), "7:26", "not supported"},
 		{withSource("jdbc.properties.sslmode: REQUIRED"), "7:3", "did you mean jdbc.properties.sslMode?"},
 		{withSource("jdbc.properties.useSSL: false", "jdbc.properties.requireSSL: true"), "7:27", "turns TLS off"},
 		{withSource("jdbc.properties.trustCertificateKeyStoreUrl: file:testdata/udf.yaml"), "7:48", "keytool"},

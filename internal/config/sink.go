@@ -22,7 +22,6 @@ func readSink(b *block) Sink {
 	sink := Sink{Warehouse: readWarehouse(b), TableOptions: readTableOptions(b)}
 	b.take("name") // a free label
 	b.refuseUnbuilt("remove it, and tables are not partitioned", "partition.key")
-	b.refuseUnbuilt("remove it, and every schema change is mirrored", "include.schema.changes", "exclude.schema.changes")
 	b.refuseUnbuilt("remove it, and keep the warehouse in a local folder with the filesystem catalog",
 		"catalog.properties.uri", "catalog.properties.token*", "catalog.properties.hive-conf-dir",
 		"catalog.properties.hadoop-conf-dir", "catalog.properties.s3.*", "catalog.properties.fs.*")

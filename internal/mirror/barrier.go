@@ -2,7 +2,9 @@ package mirror
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -26,6 +28,21 @@ type checkpoints struct {
 	garbage map[paimon.TableName][]paimon.Entry
 	// abandoning counts the copies whose garbage is yet to come.
 	abandoning int
+	// removals has the tables whose sinks are to be deleted.
+	removals []*table
+	// raised and done count this run's barriers and finished checkpoints.
+	raised, done int64
+	// urgent says that the next checkpoint need not wait out the interval. waiters run after it.
+	urgent  bool
+	waiters []func()
+}
+
+// mustPrecedePlanning says that the next checkpoint changes the schema that a table's next plan builds on.
+func (c *checkpoints) mustPrecedePlanning(t *table) { t.awaits = c.raised + 1 }
+
+// afterCheckpoint has then run on the loop, once all that was done so far is recorded and published.
+func (m *Mirror) afterCheckpoint(then func()) {
+	m.checkpoints.urgent, m.checkpoints.waiters = true, append(m.checkpoints.waiters, then)
 }
 
 func (c *checkpoints) discard(sink paimon.TableName, files ...[]paimon.Entry) {
@@ -43,6 +60,9 @@ type barrier struct {
 	// newSchemas has the sinks whose cut-over brings a schema with it.
 	newSchemas map[paimon.TableName]bool
 	garbage    map[paimon.TableName][]paimon.Entry
+	removals   []paimon.TableName
+	// requests is nil if the record's entry for them is unchanged.
+	requests json.RawMessage
 	// last asks for a closing record, so that no later run has to prove what was published.
 	last bool
 }
@@ -53,7 +73,7 @@ func (m *Mirror) checkpointDue() bool {
 		return false
 	}
 	// Finished copies need not wait out the interval.
-	if len(m.copying) > 0 && m.readyCopies() == len(m.copying) {
+	if _, anyDue := m.copiesDone(); anyDue || c.urgent {
 		return true
 	}
 	return m.options.Clock.Now().Sub(c.started) >= m.options.CheckpointInterval && m.changedSinceCheckpoint()
@@ -62,7 +82,7 @@ func (m *Mirror) checkpointDue() bool {
 // changedSinceCheckpoint may be called only while none is in flight.
 func (m *Mirror) changedSinceCheckpoint() bool {
 	c := &m.checkpoints
-	return len(c.unsaved) > 0 || len(c.garbage) > 0 || m.writer.HasChanges() || m.publisher.recordsWork() ||
+	return c.urgent || len(c.unsaved) > 0 || len(c.garbage) > 0 || m.writer.HasChanges() || m.publisher.recordsWork() ||
 		c.position == nil || c.position.String() != m.position.String()
 }
 
@@ -73,17 +93,24 @@ func (m *Mirror) checkpointNow() error {
 		return err
 	}
 	if m.changedSinceCheckpoint() {
-		m.startCheckpoint(true)
+		if err := m.startCheckpoint(true); err != nil {
+			return err
+		}
 	}
 	return m.inbox.drainWhile(func() bool { return c.inFlight })
 }
 
-func (m *Mirror) startCheckpoint(last bool) {
+func (m *Mirror) startCheckpoint(last bool) error {
+	if err := m.fillAll(); err != nil {
+		return err
+	}
 	c, position := &m.checkpoints, m.position
 	started := m.options.Clock.Now()
 	c.inFlight, c.started, c.position = true, started, position
 	b := m.raiseBarrier()
 	b.last = last
+	waiters, removals := c.waiters, c.removals
+	c.raised, c.urgent, c.waiters, c.removals = c.raised+1, false, nil, nil
 
 	m.inbox.spawn(func(ctx context.Context) {
 		if clock.Sleep(ctx, m.options.Clock, m.options.CheckpointInterval) == nil {
@@ -102,28 +129,32 @@ func (m *Mirror) startCheckpoint(last bool) {
 			if err != nil {
 				return err
 			}
-			c.inFlight = false
+			c.inFlight, c.done = false, c.done+1
 			m.stream.Acknowledge(position)
 			m.board.checkpointed(done.number, b.header.Position)
 			m.options.Logger.Debug("checkpoint", "number", done.number, "position", b.header.Position, "tables", len(done.sinks))
 			m.settle(done.sinks)
+			m.forgetRemoved(removals)
+			for _, then := range waiters {
+				then()
+			}
 			return nil
 		}
 	})
+	return nil
 }
 
 func (m *Mirror) raiseBarrier() *barrier {
-	m.fillAll()
 	c := &m.checkpoints
 	b := &barrier{tables: map[source.TableID]*savedTable{}, newSchemas: map[paimon.TableName]bool{}}
 	copies := map[*table]*savedCopy{}
-	for t := range m.copying {
+	for _, t := range sorted(maps.Keys(m.copying)) {
 		if t.copy == nil {
 			continue
 		}
 		progress, obsolete := t.copy.reader.TakeProgress()
 		c.discard(t.sink, obsolete)
-		if t.copy.ready(m.position) {
+		if t.copy.ready(m.position) && !t.status.Paused {
 			b.newSchemas[t.sink] = t.copy.newSchema
 			m.cutOver(t, progress)
 		} else {
@@ -131,12 +162,21 @@ func (m *Mirror) raiseBarrier() *barrier {
 			c.unsaved[t.id] = struct{}{}
 		}
 	}
+	for id, t := range m.tables {
+		if t.status.Paused && t.feed != nil {
+			c.unsaved[id] = struct{}{} // its entry lists the files that it holds back
+		}
+	}
+	for _, t := range c.removals {
+		b.removals = append(b.removals, t.sink)
+	}
+	b.requests = m.saveRequests()
 	for id := range c.unsaved {
 		b.tables[id] = nil
 		if t := m.tables[id]; t != nil {
 			b.tables[id] = &savedTable{Source: id, Sink: t.sink, Status: t.status, Copy: copies[t]}
 			if t.feed != nil {
-				b.tables[id].Plan = t.feed.plan
+				b.tables[id].Plan, b.tables[id].savedOmissions = t.feed.plan, m.saveOmissions(t)
 			}
 		}
 	}
@@ -152,7 +192,7 @@ func (m *Mirror) raiseBarrier() *barrier {
 
 // settle acts on what a checkpoint has found out about each table.
 func (m *Mirror) settle(sinks map[paimon.TableName]sinkResult) {
-	for _, t := range m.tables {
+	for _, t := range m.sortedTables() {
 		if published, ok := sinks[t.sink]; ok {
 			m.settleSink(t, published)
 		}
@@ -164,10 +204,13 @@ func (m *Mirror) settle(sinks map[paimon.TableName]sinkResult) {
 
 func (m *Mirror) settleSink(t *table, published sinkResult) {
 	conflict := errors.Is(published.err, commit.ErrConflict)
+	if conflict {
+		m.freeze(t, false)
+	}
 	switch {
 	case published.err == nil:
 		m.expiry.Touch(t.sink)
-		if t.feed != nil {
+		if t.feed != nil && t.copy == nil {
 			t.feed.trees.MarkPublished()
 		}
 		if t.switching {
@@ -175,7 +218,7 @@ func (m *Mirror) settleSink(t *table, published sinkResult) {
 		}
 	case conflict && t.status.State == tablestate.Streaming:
 		m.outdate(t, published.err.Error(), false)
-	case published.stuck && t.status.State != tablestate.Dropped:
+	case published.stuck && t.status.State != tablestate.Dropped && !t.status.Stopped:
 		m.park(t, warehouseFailure(published.err))
 	}
 	t.switching, t.behind = published.switching, published.err != nil && !conflict

@@ -1,13 +1,15 @@
 package mirror
 
 import (
-	"cmp"
+	"bytes"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/backfill"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/evolve"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/tablestate"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
@@ -58,26 +60,32 @@ func (c *copyRun) passed(position source.Position) bool {
 	return c != nil && c.end != nil && c.err == nil && position.Covers(c.end) && (c.earlyFill == nil || position.Covers(c.earlyFill))
 }
 
-func (m *Mirror) readyCopies() (count int) {
+// copiesDone reports whether every copy is ready, and whether any of them may cut over.
+func (m *Mirror) copiesDone() (all, anyDue bool) {
 	for t := range m.copying {
-		if t.copy.ready(m.position) {
-			count++
+		if !t.copy.ready(m.position) {
+			return false, false
 		}
+		anyDue = anyDue || !t.status.Paused
 	}
-	return count
+	return true, anyDue
 }
 
 // advanceCopies parks the tables whose copies have failed, and starts those that are due.
 func (m *Mirror) advanceCopies() {
 	active := 0
+	var failed []*table
 	for t := range m.copying {
 		switch {
 		case t.copy == nil || t.copy.end == nil:
 			active++
 		case t.copy.err != nil && m.position.Covers(t.copy.end):
 			// Had DDL been the cause, its notice would have come by now.
-			m.park(t, t.copy.err)
+			failed = append(failed, t)
 		}
+	}
+	for _, t := range sorted(slices.Values(failed)) {
+		m.park(t, t.copy.err)
 	}
 	if len(m.waiting) == 0 || active >= maxActiveCopies {
 		return
@@ -86,19 +94,18 @@ func (m *Mirror) advanceCopies() {
 	var due []*table
 	for t := range m.waiting {
 		// A plan builds on the warehouse's schema, so earlier work must be there first.
-		if !t.switching && !t.behind && !now.Before(t.notBefore) {
+		if !t.switching && !t.behind && t.awaits <= m.checkpoints.done && !now.Before(t.notBefore) {
 			due = append(due, t)
 		}
 	}
-	slices.SortFunc(due, func(a, b *table) int { return cmp.Compare(a.id.String(), b.id.String()) })
-	for _, t := range due[:min(len(due), maxActiveCopies-active)] {
+	for _, t := range sorted(slices.Values(due))[:min(len(due), maxActiveCopies-active)] {
 		m.startPlanning(t)
 	}
 }
 
 // define reads a table's definition and the position from which it holds, in the order in which
 // DDL between the two is noticed: by the log if that has DDL, and else as a definition that no longer fits.
-func (m *Mirror) define(ctx context.Context, id source.TableID) (at source.Position, plan *Plan, newSchema bool, err error) {
+func (m *Mirror) define(ctx context.Context, id source.TableID, approved bool) (at source.Position, plan *Plan, newSchema bool, err error) {
 	from := m.options.Source
 	if err = from.Capture(ctx, id); err == nil && from.LogsDDL() {
 		if at, err = from.Head(ctx); err == nil {
@@ -106,7 +113,7 @@ func (m *Mirror) define(ctx context.Context, id source.TableID) (at source.Posit
 		}
 	}
 	if err == nil {
-		plan, newSchema, err = m.options.Plan(ctx, id)
+		plan, newSchema, err = m.options.Plan(ctx, id, approved)
 	}
 	if err == nil && !from.LogsDDL() {
 		at, err = from.Head(ctx)
@@ -115,7 +122,7 @@ func (m *Mirror) define(ctx context.Context, id source.TableID) (at source.Posit
 }
 
 func (m *Mirror) startPlanning(t *table) {
-	attempt := &planning{}
+	attempt, approved := &planning{}, t.status.Approved
 	t.planning = attempt
 	delete(m.waiting, t)
 	m.copying[t] = struct{}{}
@@ -126,21 +133,30 @@ func (m *Mirror) startPlanning(t *table) {
 			newSchema bool
 		)
 		err := m.options.Copier.Retry(ctx, "describe "+t.id.String(), func() (err error) {
-			at, plan, newSchema, err = m.define(ctx, t.id)
+			at, plan, newSchema, err = m.define(ctx, t.id, approved)
 			return err
 		})
 		return func() error {
 			if t.planning != attempt {
 				return nil
 			}
-			m.halt(t, false)
-			t.definedAt = at
+			t.planning, t.definedAt = nil, at
+			delete(m.copying, t)
+			if err == nil && t.standby != nil && sameDefinition(plan.Table, t.standby.plan.Table) {
+				// Both feeds take every change from here on, and any notice ends both.
+				t.definedAt = m.position
+			} else {
+				m.freeze(t, true)
+			}
+			stop, stopped := errors.AsType[evolve.StopError](err)
 			switch {
 			// Once a table is watched, the stream compares its definition with the catalog's.
 			case attempt.changed && err != nil, at != nil && attempt.noticedAt != nil && !at.Covers(attempt.noticedAt):
 				m.queueCopy(t, 0)
 			case errors.Is(err, source.ErrNoTable):
 				m.drop(t)
+			case stopped:
+				m.refuse(t, stop, false)
 			case err != nil:
 				m.park(t, err)
 			default:
@@ -151,17 +167,21 @@ func (m *Mirror) startPlanning(t *table) {
 	})
 }
 
+func sameDefinition(a, b *source.Table) bool {
+	return slices.Equal(a.Fields, b.Fields) && slices.Equal(a.Key, b.Key) && bytes.Equal(a.Native, b.Native)
+}
+
 // startCopy captures the table's changes and reads its rows, going on from a saved copy.
 func (m *Mirror) startCopy(t *table, plan *Plan, from savedCopy) {
 	changes := func(context.Context) ([]paimon.Entry, error) { return from.Changes, nil }
-	if err := m.openFeed(t, plan, true, changes); err != nil {
+	if err := m.openFeed(t, plan, trees{private: true, load: changes}); err != nil {
 		m.park(t, err)
 		return
 	}
 	ctx, cancel := context.WithCancel(m.inbox.ctx)
 	run := &copyRun{
 		reader: m.options.Copier.NewCopy(backfill.Job{
-			Table: plan.Table, Sink: t.sink, Schema: plan.Schema, FileBytes: m.options.TableOptions.TargetFileBytes,
+			Layout: plan.Layout, Sink: t.sink, FileBytes: m.options.TableOptions.TargetFileBytes,
 			Resume: from.Progress, OnRows: t.counter.Copied,
 		}),
 		newSchema: from.NewSchema, started: m.options.Clock.Now(), cancel: cancel, stopped: make(chan struct{}),
@@ -197,7 +217,7 @@ func (m *Mirror) startCopy(t *table, plan *Plan, from savedCopy) {
 
 // suspendCopies ends all reads, so that the last checkpoint names every file that they wrote.
 func (m *Mirror) suspendCopies() {
-	for t := range m.copying {
+	for _, t := range sorted(maps.Keys(m.copying)) {
 		if t.copy != nil {
 			t.copy.cancel()
 			<-t.copy.stopped
@@ -226,6 +246,7 @@ func (m *Mirror) abandonCopy(t *table) {
 func (m *Mirror) cutOver(t *table, copied backfill.Progress) {
 	m.options.Logger.Info("copied a table", "table", t.id.String(), "rows", copied.Rows,
 		"took", m.options.Clock.Now().Sub(t.copy.started).Round(time.Millisecond))
+	m.freeze(t, false)
 	t.feed.trees.Promote(copied.Files)
 	t.copy, t.switching = nil, true
 	delete(m.copying, t)

@@ -34,7 +34,7 @@ func (p Planner) Forecast(ctx context.Context, state checkpoint.State, listed []
 	}
 	for _, id := range listed {
 		f := Forecast{Source: id.String(), Sink: router.SinkName(id.Namespace, id.Name).String(), Action: "copy", Key: []string{}}
-		plan, _, err := p.Plan(ctx, id)
+		plan, _, err := p.Plan(ctx, id, recorded[id].Approved)
 		switch {
 		case errors.Is(err, source.ErrNoTable):
 			continue

@@ -32,6 +32,9 @@ import (
 // ErrInterrupted says that a run that was to catch up was stopped before it had.
 var ErrInterrupted = errors.New("stopped before catching up; run again to continue")
 
+// ErrAborted says that Abort ended the run.
+var ErrAborted = errors.New("stopped without a last checkpoint")
+
 // stopPatience is how long a stop waits for a transaction to end, before doing without a last checkpoint.
 const stopPatience = 15 * time.Second
 
@@ -79,6 +82,12 @@ type Mirror struct {
 	discoveries int
 
 	checkpoints checkpoints
+	requests    requests
+	healing     healing
+
+	// aborted ends when Abort is called.
+	aborted context.Context
+	abort   context.CancelFunc
 }
 
 // New returns a Mirror that continues from the given log.
@@ -91,9 +100,10 @@ func New(options Options, log *checkpoint.Log) *Mirror {
 		copying:    map[*table]struct{}{},
 		incomplete: map[*table]struct{}{},
 		expiry: upkeep.NewSchedule(
-			upkeep.NewExpirer(upkeep.Options{Store: options.Store, Catalog: options.Catalog, Clock: options.Clock}),
+			upkeep.NewExpirer(upkeep.Options{Store: options.Store, Catalog: options.Catalog, Clock: options.Clock, Hold: log.Hold}),
 			options.Clock, options.Logger),
 	}
+	m.aborted, m.abort = context.WithCancel(context.Background())
 	m.publisher = newPublisher(options, log)
 	m.checkpoints.unsaved = map[source.TableID]struct{}{}
 	m.checkpoints.garbage = map[paimon.TableName][]paimon.Entry{}
@@ -101,11 +111,16 @@ func New(options Options, log *checkpoint.Log) *Mirror {
 	return m
 }
 
+// Abort ends Run at once, with no last checkpoint. Any goroutine may call it, at any time.
+func (m *Mirror) Abort() { m.abort() }
+
 // Run mirrors until stop ends, and then takes a last checkpoint. It may be called once.
 func (m *Mirror) Run(stop context.Context) error {
 	// Work outlives stop, since the last checkpoint needs it.
 	work, cancel := context.WithCancel(context.WithoutCancel(stop))
-	m.inbox = newInbox(work)
+	stop, stopNow := context.WithCancel(stop)
+	defer stopNow()
+	m.inbox, m.healing.stop = newInbox(work), stop
 	m.writer = writer.New(writer.Options{
 		Store: m.options.Store, Clock: m.options.Clock, Flushes: m.options.Flushes, Compactions: m.options.Compactions,
 		MemoryBytes: m.options.BufferBytes, Sequence: m.publisher.log.State().Sequence,
@@ -122,10 +137,18 @@ func (m *Mirror) Run(stop context.Context) error {
 		m.writer.StopCompacting() // which also ends a stall
 		m.inbox.ring()
 	})()
+	defer context.AfterFunc(m.aborted, func() {
+		cancel()
+		m.writer.Abort()
+		stopNow()
+	})()
 
 	err := m.recover(stop)
 	if err == nil {
 		err = m.mirror(stop, work)
+	}
+	if m.aborted.Err() != nil {
+		return ErrAborted
 	}
 	if stop.Err() != nil && (err == nil || errors.Is(err, context.Canceled)) {
 		if m.options.UntilCaughtUp && (err != nil || !m.caughtUp()) {
@@ -185,7 +208,9 @@ func (m *Mirror) follow(stop, work context.Context) error {
 				return nil
 			}
 			if m.checkpointDue() {
-				m.startCheckpoint(false)
+				if err := m.startCheckpoint(false); err != nil {
+					return err
+				}
 			}
 		}
 		delivery, err := m.stream.Next(reading, m.inbox.bell)
@@ -203,6 +228,9 @@ func (m *Mirror) follow(stop, work context.Context) error {
 
 // caughtUp reports whether one more checkpoint would finish a run that is to catch up.
 func (m *Mirror) caughtUp() bool {
-	return m.options.UntilCaughtUp && m.position.Covers(m.target) && m.discoveries == 0 &&
-		len(m.waiting) == 0 && m.readyCopies() == len(m.copying)
+	if !m.options.UntilCaughtUp {
+		return false
+	}
+	copied, _ := m.copiesDone()
+	return copied && m.position.Covers(m.target) && m.discoveries == 0 && len(m.waiting) == 0 && m.healed()
 }

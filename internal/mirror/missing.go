@@ -1,7 +1,9 @@
 package mirror
 
 import (
+	"context"
 	"fmt"
+	"maps"
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/fill"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
@@ -9,6 +11,41 @@ import (
 	"github.com/cdc-sinkd/cdc-sinkd/router"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
 )
+
+// omissions is what a feed knows of the values that the log leaves out.
+type omissions struct {
+	// incomplete has the changes that wait for such values.
+	incomplete *fill.Queue
+}
+
+// savedOmissions is the part of omissions that outlasts a restart.
+type savedOmissions struct{}
+
+// reshape is called when a feed opens, and after fill when its table is redefined.
+func (o *omissions) reshape(plan *Plan) {
+	o.incomplete = fill.NewQueue(row.Types(plan.Table.Fields), plan.Table.Key)
+}
+
+// saveOmissions is called at a barrier for each table with a feed that is in checkpoints.unsaved.
+func (m *Mirror) saveOmissions(*table) savedOmissions { return savedOmissions{} }
+
+// restoreOmissions is called once a recorded table has its feed again.
+func (m *Mirror) restoreOmissions(*table, savedOmissions) error { return nil }
+
+// noteHidden is called before a delivery's changes.
+func (m *Mirror) noteHidden(*source.Delivery) error { return nil }
+
+// healing is what the loop knows of rows that it has read again.
+type healing struct {
+	// stop ends when the run is asked to.
+	stop context.Context
+}
+
+// healed reports whether every table equals the source as of the stream's position.
+func (m *Mirror) healed() bool { return true }
+
+// checkRedefinition says why a table's rows cannot be kept through a change, if they cannot.
+func (m *Mirror) checkRedefinition(*table, *source.Redefinition) error { return nil }
 
 // rowReader is nil for a source that leaves no value out.
 func (m *Mirror) rowReader() source.RowReader {
@@ -34,7 +71,7 @@ func (m *Mirror) queue(t *table, batch *row.Batch) error {
 	default:
 		trust = fill.NoRows
 	}
-	if err := t.feed.router.PrepareKeys(batch); err != nil {
+	if err := t.feed.prepareKeys(batch); err != nil {
 		return err
 	}
 	if err := t.feed.incomplete.Add(batch, trust); err != nil {
@@ -46,18 +83,21 @@ func (m *Mirror) queue(t *table, batch *row.Batch) error {
 		queuedBytes += other.feed.incomplete.MemoryBytes()
 	}
 	if queuedBytes > m.options.BufferBytes/4 {
-		m.fillAll()
+		if err := m.fillAll(); err != nil {
+			return fatalError{err}
+		}
 	}
 	return nil
 }
 
 // fillAll empties every queue. A failure of the writer itself shows again at the next checkpoint.
-func (m *Mirror) fillAll() {
-	for t := range m.incomplete {
+func (m *Mirror) fillAll() error {
+	for _, t := range sorted(maps.Keys(m.incomplete)) {
 		if err := m.fill(t); err != nil {
 			m.outdate(t, err.Error(), false)
 		}
 	}
+	return nil
 }
 
 func (m *Mirror) fill(t *table) error {
@@ -85,7 +125,9 @@ func (m *Mirror) findInMirror(t *table, keys *row.Batch, found func(*row.Batch) 
 	if t.copy != nil {
 		copied = t.copy.reader.Files()
 	}
-	// The feed's own router is in use while rows are found.
+	// The feed's own router and projection are in use while rows are found.
+	projection := t.feed.plan.Projection()
+	keys = projection.ToSink(keys)
 	routes, err := router.New(t.feed.plan.Schema).Split(keys)
 	if err != nil {
 		return err
@@ -96,7 +138,7 @@ func (m *Mirror) findInMirror(t *table, keys *row.Batch, found func(*row.Batch) 
 	}
 	defer view.Close()
 	for _, route := range routes {
-		if err := view.Lookup(m.inbox.ctx, route.Bucket, keys, route.Rows, found); err != nil {
+		if err := view.Lookup(m.inbox.ctx, route.Bucket, keys, route.Rows, func(rows *row.Batch) error { return found(projection.ToSource(rows)) }); err != nil {
 			return err
 		}
 	}
@@ -111,7 +153,7 @@ func (m *Mirror) findInSource(t *table, keys *row.Batch, found func(*row.Batch) 
 		return err
 	}
 	err := m.rowReader().ReadRows(ctx, t.feed.plan.Table, keys, func(rows *row.Batch) error {
-		if err := t.feed.router.PrepareKeys(rows); err != nil {
+		if err := t.feed.prepareKeys(rows); err != nil {
 			return err
 		}
 		return found(rows)

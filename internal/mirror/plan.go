@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strconv"
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/catalog"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/evolve"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
 	"github.com/cdc-sinkd/cdc-sinkd/router"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
@@ -26,7 +26,9 @@ type Planner struct {
 	Matches func(source.TableID) bool
 	// TypeMapping sums up the settings that decide column types. A new one means new copies.
 	TypeMapping string
-	Catalog     catalog.Catalog
+	// Policy says how mirrors follow schema changes.
+	Policy  evolve.Policy
+	Catalog catalog.Catalog
 	// RawTableOptions is table.properties as written, and TableOptions the same parsed.
 	RawTableOptions map[string]string
 	TableOptions    paimon.Options
@@ -35,9 +37,8 @@ type Planner struct {
 // Plan is a source table's definition and the schema that mirrors it. The JSON form is part
 // of the checkpoint record's format.
 type Plan struct {
-	Table       *source.Table  `json:"definition"`
-	TypeMapping string         `json:"typeMapping"`
-	Schema      *paimon.Schema `json:"schema"`
+	evolve.Layout
+	TypeMapping string `json:"typeMapping"`
 }
 
 // owner is the pipeline's name in schemas and snapshots.
@@ -45,7 +46,8 @@ func (p Planner) owner() string { return "cdc-sinkd/" + p.ID + "/" + p.UUID }
 
 // Plan reads a table's definition and fits a schema to it. isNew says that the warehouse
 // lacks that schema. An error other than source.ErrNoTable has the cause and the fix.
-func (p Planner) Plan(ctx context.Context, id source.TableID) (plan *Plan, isNew bool, err error) {
+// approved says that an operator has accepted whatever has changed.
+func (p Planner) Plan(ctx context.Context, id source.TableID, approved bool) (plan *Plan, isNew bool, err error) {
 	definition, err := p.Source.Describe(ctx, id)
 	if err != nil {
 		return nil, false, err
@@ -62,13 +64,19 @@ func (p Planner) Plan(ctx context.Context, id source.TableID) (plan *Plan, isNew
 	if buckets == 0 {
 		buckets = router.BucketsFor(definition.EstimatedBytes)
 	}
-	schema := router.SinkSchema(definition.Fields, definition.Key, present)
-	schema.Comment, schema.Options = definition.Comment, p.options(buckets)
-	plan = &Plan{Table: definition, TypeMapping: p.TypeMapping, Schema: schema}
+	policy := p.Policy
+	policy.Stop = policy.Stop && !approved
+	layout, err := policy.Fresh(definition, present)
+	if err != nil {
+		return nil, false, err
+	}
+	schema := layout.Schema
+	schema.Options = p.options(buckets)
+	plan = &Plan{Layout: layout, TypeMapping: p.TypeMapping}
 	if present == nil {
 		return plan, true, nil
 	}
-	if sameSchema(schema, present) {
+	if evolve.SameSchema(schema, present) {
 		plan.Schema = present
 		return plan, false, nil
 	}
@@ -104,18 +112,9 @@ func (p Planner) misfit(plan *Plan) string {
 		return "the pipeline file maps column types differently"
 	case wanted != 0 && wanted != plan.Schema.Buckets():
 		return fmt.Sprintf("the pipeline file asks for %d buckets, not %d", wanted, plan.Schema.Buckets())
+	case !p.Policy.Lenient && len(p.Policy.Skipped) == 0 && len(plan.Differences()) > 0:
+		return "the pipeline file no longer asks to keep its differences from the source"
 	default:
 		return ""
 	}
-}
-
-// sameLayout reports whether files written under one schema can be added under the other.
-func sameLayout(a, b *paimon.Schema) bool {
-	return slices.EqualFunc(a.Fields, b.Fields, func(x, y paimon.Field) bool {
-		return x.ID == y.ID && x.Name == y.Name && x.Type == y.Type
-	}) && slices.Equal(a.PrimaryKeys, b.PrimaryKeys) && a.Buckets() == b.Buckets()
-}
-
-func sameSchema(a, b *paimon.Schema) bool {
-	return sameLayout(a, b) && slices.Equal(a.Fields, b.Fields) && a.Comment == b.Comment && maps.Equal(a.Options, b.Options)
 }

@@ -1,10 +1,13 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/cdc-sinkd/cdc-sinkd/checkpoint"
 	"github.com/cdc-sinkd/cdc-sinkd/commit"
@@ -88,8 +91,11 @@ func (p *publisher) checkpoint(ctx context.Context, b *barrier) (checkpointResul
 	if err != nil {
 		return checkpointResult{}, warehouseFailure(err)
 	}
-	p.take(ctx, b, outcomes)
+	replaced := p.take(ctx, b, outcomes)
 	update := checkpoint.Entries{}
+	if b.requests != nil {
+		update[requestsEntry] = b.requests
+	}
 	for id, saved := range b.tables {
 		update[tableEntry(id)] = nil
 		if saved != nil {
@@ -102,21 +108,24 @@ func (p *publisher) checkpoint(ctx context.Context, b *barrier) (checkpointResul
 		return checkpointResult{}, err
 	}
 
-	hadCutOver := len(b.newSchemas) > 0
 	done := checkpointResult{complete: true, sinks: p.publishAll(ctx)}
+	for _, sink := range b.removals {
+		p.remove(ctx, sink)
+		delete(done.sinks, sink)
+	}
 	givenUp := false
 	for _, sink := range done.sinks {
 		done.complete, givenUp = done.complete && sink.err == nil, givenUp || errors.Is(sink.err, commit.ErrConflict)
 	}
 	// Status reads records, so it learns of a published cut-over from the next one. Work that
 	// was given up stays on record until its table is recorded as outdated.
-	if (b.last || hadCutOver) && p.recordsWork() && !givenUp {
+	if (b.last || replaced) && p.recordsWork() && !givenUp {
 		if err := p.record(ctx, b.header, checkpoint.Entries{}); err != nil {
 			return checkpointResult{}, err
 		}
 	}
-	for sink, entries := range b.garbage {
-		for _, entry := range entries {
+	for _, sink := range sortedSinks(b.garbage) {
+		for _, entry := range b.garbage[sink] {
 			// A failure leaves only an orphan.
 			_ = p.options.Store.Delete(ctx, sink.DataPath(entry.Bucket, entry.File.Name))
 		}
@@ -125,19 +134,30 @@ func (p *publisher) checkpoint(ctx context.Context, b *barrier) (checkpointResul
 	return done, nil
 }
 
-// take sorts a cut's files into the barrier's copies, its garbage, and the queues.
-func (p *publisher) take(ctx context.Context, b *barrier, outcomes []writer.Outcome) {
-	copies := map[paimon.TableName]*savedCopy{}
+func sortedSinks[V any](bySink map[paimon.TableName]V) []paimon.TableName {
+	return slices.SortedFunc(maps.Keys(bySink), func(a, b paimon.TableName) int { return cmp.Compare(a.Path(), b.Path()) })
+}
+
+// take sorts a cut's files into the barrier's tables, its garbage, and the queues. It reports
+// whether any sink is replaced.
+func (p *publisher) take(ctx context.Context, b *barrier, outcomes []writer.Outcome) (replaced bool) {
+	tables := map[paimon.TableName]*savedTable{}
 	for _, saved := range b.tables {
-		if saved != nil && saved.Copy != nil {
-			copies[saved.Sink] = saved.Copy
+		if saved != nil {
+			tables[saved.Sink] = saved
 		}
 	}
 	for _, o := range outcomes {
 		b.garbage[o.Table] = append(b.garbage[o.Table], o.Garbage...)
 		if o.Private {
-			copies[o.Table].Changes = o.Added
+			tables[o.Table].Copy.Changes = o.Added
 			continue
+		}
+		if o.Held != nil {
+			tables[o.Table].Held = *o.Held
+		}
+		for _, schema := range o.Evolved {
+			p.enqueue(ctx, commit.Change{Table: o.Table, SchemaID: schema.ID, NewSchema: schema})
 		}
 		if !o.Replace && len(o.Added)+len(o.CompactBefore) == 0 {
 			continue
@@ -150,7 +170,9 @@ func (p *publisher) take(ctx context.Context, b *barrier, outcomes []writer.Outc
 			change.NewSchema = o.Schema
 		}
 		p.enqueue(ctx, change)
+		replaced = replaced || o.Replace
 	}
+	return replaced
 }
 
 // enqueue adds a change to the next record.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cdc-sinkd/cdc-sinkd/checkpoint"
 	"github.com/cdc-sinkd/cdc-sinkd/commit"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/evolve"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/tablestate"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
@@ -58,6 +59,11 @@ func (m *Mirror) recover(ctx context.Context) error {
 		}
 	}
 	m.settle(published)
+	for _, t := range m.sortedTables() {
+		if t.status.State == tablestate.Dropped && m.isShadow(t) {
+			m.removeShadow(t)
+		}
+	}
 	m.adopt(listed)
 	m.options.Logger.Info("mirroring", "pipeline", m.options.ID, "tables", len(m.tables), "position", m.position.String())
 	if lost != nil {
@@ -67,7 +73,10 @@ func (m *Mirror) recover(ctx context.Context) error {
 	}
 	m.board.open()
 	// New options must be in the warehouse before a copy is planned on top of them.
-	return m.checkpointNow()
+	if err := m.checkpointNow(); err != nil {
+		return err
+	}
+	return m.openRequests(ctx, state.Entries[requestsEntry])
 }
 
 func (m *Mirror) takeOver(ctx context.Context, state checkpoint.State, saved savedState) (map[paimon.TableName]sinkResult, error) {
@@ -98,17 +107,20 @@ func (m *Mirror) restore(ctx context.Context, saved savedTable) error {
 		}
 		m.checkpoints.discard(t.sink, c.Progress.Files, c.Changes)
 	}
+	if !matches || misfit != "" {
+		m.checkpoints.discard(t.sink, saved.Held.Files)
+	}
 	switch {
 	case !matches:
 		m.options.Logger.Info("the pipeline file no longer names the table; its mirror is kept", "table", t.id.String())
 		m.forget(t)
-	case t.status.State == tablestate.Dropped:
+	case t.status.State == tablestate.Dropped, t.status.Stopped && m.options.Policy.Stop:
 	case t.status.State != tablestate.Streaming:
 		m.queueCopy(t, 0)
 	case misfit != "":
 		m.outdate(t, misfit, false)
 	default:
-		if err := m.resumeStreaming(ctx, t, saved.Plan); err != nil {
+		if err := m.resumeStreaming(ctx, t, saved); err != nil {
 			m.options.Logger.Warn("the table cannot be continued", "table", t.id.String(), "reason", err.Error())
 			m.outdate(t, err.Error(), false)
 		}
@@ -126,25 +138,38 @@ func (m *Mirror) resumeCopy(ctx context.Context, t *table, saved savedTable) (er
 	if t.definedAt, err = m.options.Source.ParsePosition(saved.Copy.CapturedAfter); err != nil {
 		return fmt.Errorf("the copy of %s: %w", t.id, err)
 	}
-	m.startCopy(t, saved.Plan, *saved.Copy)
-	return nil
+	if m.startCopy(t, saved.Plan, *saved.Copy); t.feed == nil {
+		return nil
+	}
+	return m.restoreOmissions(t, saved.savedOmissions)
 }
 
-func (m *Mirror) resumeStreaming(ctx context.Context, t *table, plan *Plan) error {
+func (m *Mirror) resumeStreaming(ctx context.Context, t *table, saved savedTable) error {
 	q := m.publisher.queue(t.sink)
 	unpublished := slices.Clone(q.Unpublished)
 	if len(unpublished) == 0 {
 		if err := m.publisher.committer.CheckHistory(ctx, t.sink, q.Checkpoint); err != nil {
 			return err
 		}
-		if err := m.reconcileSchema(ctx, t, plan); err != nil {
+	}
+	if len(unpublished)+len(saved.Held.Schemas) == 0 {
+		if err := m.reconcileSchema(ctx, t, saved.Plan); err != nil {
 			return err
 		}
 	}
 	m.expiry.Touch(t.sink)
-	err := m.openFeed(t, plan, false, func(ctx context.Context) ([]paimon.Entry, error) {
-		return m.publisher.filesOf(ctx, t.sink, unpublished)
+	err := m.openFeed(t, saved.Plan, trees{
+		unpublished: slices.Clone(q.Unpublished),
+		load: func(ctx context.Context) ([]paimon.Entry, error) {
+			return m.publisher.filesOf(ctx, t.sink, unpublished)
+		},
 	})
+	if err == nil && t.status.Paused {
+		err = t.feed.trees.RestorePaused(saved.Held)
+	}
+	if err == nil {
+		err = m.restoreOmissions(t, saved.savedOmissions)
+	}
 	m.board.post(t)
 	return err
 }
@@ -158,7 +183,7 @@ func (m *Mirror) reconcileSchema(ctx context.Context, t *table, plan *Plan) erro
 		return err
 	case present == nil:
 		return errors.New("its mirror is gone from the warehouse")
-	case !sameLayout(present, plan.Schema):
+	case !evolve.SameLayout(present, plan.Schema):
 		return errors.New("another program has changed its mirror's columns or buckets")
 	}
 	if wanted := m.options.options(present.Buckets()); !maps.Equal(wanted, plan.Schema.Options) {

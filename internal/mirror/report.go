@@ -106,12 +106,12 @@ func RecordedReport(id string, state checkpoint.State, now time.Time) (status.Re
 
 // report describes a table. One whose cut-over readers cannot see yet is still copying.
 func (t savedTable) report(switching bool) status.Table {
-	report := status.Table{Source: t.Source.String(), Sink: t.Sink.String(), State: t.State, Reason: t.Reason, Copies: t.Copies}
-	if switching && t.State == tablestate.Streaming {
+	report := status.Table{Source: t.Source.String(), Sink: t.Sink.String(), Copies: t.Copies}
+	if report.State, report.Reason = t.Shown(); switching && report.State == tablestate.Streaming {
 		report.State, report.Reason = tablestate.Copying, "its new rows are being published"
 	}
 	if t.Plan != nil {
-		report.RenamedColumns = router.RenamedColumns(t.Plan.Table.Fields)
+		report.RenamedColumns, report.Differences = router.RenamedColumns(t.Plan.Table.Fields), t.Plan.Differences()
 	}
 	if t.Copy != nil {
 		report.Copy = &status.CopyProgress{Rows: t.Copy.Progress.Rows, EstimatedRows: t.Plan.Table.EstimatedRows}

@@ -15,10 +15,12 @@ import (
 	"github.com/cdc-sinkd/cdc-sinkd/internal/tablestate"
 	"github.com/cdc-sinkd/cdc-sinkd/router"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
+	"github.com/cdc-sinkd/cdc-sinkd/writer"
 )
 
-// A record has an entry for each table, and one for each sink.
+// A record has an entry for each table, and one for each sink, and one for operators' requests.
 const (
+	requestsEntry    = "requests"
 	tableEntryPrefix = "table/"
 	sinkEntryPrefix  = "sink/"
 )
@@ -35,8 +37,10 @@ type savedTable struct {
 	Sink   paimon.TableName `json:"sink"`
 	tablestate.Status
 	// Plan is set while the table takes changes.
-	Plan *Plan      `json:"plan,omitempty"`
-	Copy *savedCopy `json:"copy,omitempty"`
+	Plan *Plan       `json:"plan,omitempty"`
+	Copy *savedCopy  `json:"copy,omitempty"`
+	Held writer.Held `json:"held,omitzero"`
+	savedOmissions
 }
 
 type savedCopy struct {
@@ -74,6 +78,7 @@ func decodeState(state checkpoint.State) (savedState, error) {
 			var s savedSink
 			err = json.Unmarshal(entry, &s)
 			saved.sinks[s.Sink] = s
+		case name == requestsEntry:
 		default:
 			err = errors.New("this release does not know it; run the release that wrote it")
 		}

@@ -29,9 +29,9 @@ func (p *publisher) publishAll(ctx context.Context) map[paimon.TableName]sinkRes
 		results = map[paimon.TableName]sinkResult{}
 	)
 	commits.SetLimit(parallelCommits)
-	for sink, q := range p.active {
+	for _, sink := range sortedSinks(p.active) {
 		commits.Go(func() error {
-			published := p.publish(ctx, q)
+			published := p.publish(ctx, p.active[sink])
 			mu.Lock()
 			defer mu.Unlock()
 			results[sink] = published
@@ -110,5 +110,5 @@ func (p *publisher) filesOf(ctx context.Context, sink paimon.TableName, changes 
 		}
 		add(change.CompactAfter)
 	}
-	return slices.Collect(maps.Values(files)), nil
+	return slices.SortedFunc(maps.Values(files), func(a, b paimon.Entry) int { return a.ID().Compare(b.ID()) }), nil
 }

@@ -6,15 +6,18 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/cdc-sinkd/cdc-sinkd/internal/fill"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/tablestate"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
 )
 
 func (m *Mirror) apply(delivery *source.Delivery) error {
+	if err := m.noteHidden(delivery); err != nil {
+		return err
+	}
 	for _, changes := range delivery.Changes {
-		// An earlier batch of this delivery may have halted the table.
-		if t := m.tables[changes.Table]; t != nil && t.feed != nil {
+		if t := m.tables[changes.Table]; t != nil {
 			if err := m.write(t, changes.Rows); err != nil {
 				return err
 			}
@@ -24,7 +27,7 @@ func (m *Mirror) apply(delivery *source.Delivery) error {
 	for _, gaps := range []bool{true, false} {
 		for _, notice := range delivery.Notices {
 			if (notice.Kind == source.Gap) == gaps {
-				m.heed(notice)
+				m.heed(notice, !gaps && !delivery.Partial)
 			}
 		}
 	}
@@ -36,6 +39,13 @@ func (m *Mirror) apply(delivery *source.Delivery) error {
 }
 
 func (m *Mirror) write(t *table, batch *row.Batch) error {
+	if t.standby != nil && (fill.Needed(batch) || t.standby.write(batch) != nil) {
+		m.freeze(t, false)
+	}
+	// An earlier batch of the delivery may have halted the table.
+	if t.feed == nil {
+		return nil
+	}
 	t.counter.Streamed(batch)
 	var err error
 	if m.mustQueue(t, batch) {
@@ -52,41 +62,10 @@ func (m *Mirror) write(t *table, batch *row.Batch) error {
 	return nil
 }
 
-func warehouseFailure(err error) error {
-	return fmt.Errorf("%w; check the warehouse's free space and permissions, then run again: nothing is lost", err)
-}
+// ErrWarehouse marks a failure to write to the warehouse. A later run may succeed.
+var ErrWarehouse = errors.New("check the warehouse's free space and permissions: nothing is lost")
 
-func (m *Mirror) heed(notice source.Notice) {
-	if notice.Table.Name != "" {
-		if t := m.tables[notice.Table]; t != nil {
-			m.heedFor(t, notice)
-		} else {
-			m.addNewTable(notice.Table)
-		}
-		return
-	}
-	for _, t := range m.tables {
-		if notice.Concerns(t.id) {
-			m.heedFor(t, notice)
-		}
-	}
-	m.discover()
-}
-
-func (m *Mirror) heedFor(t *table, notice source.Notice) {
-	switch {
-	case t.planning != nil:
-		t.planning.notice(notice.At)
-	case notice.At != nil && t.definedAt != nil && t.definedAt.Covers(notice.At):
-	case t.feed == nil:
-		// The cause of a parking may be gone, and a dropped table may be back.
-		if t.status.State != tablestate.Copying {
-			m.queueCopy(t, 0)
-		}
-	case notice.Kind != source.Created:
-		m.outdate(t, notice.Cause, notice.Kind == source.Altered)
-	}
-}
+func warehouseFailure(err error) error { return fmt.Errorf("%w; %w", err, ErrWarehouse) }
 
 func (m *Mirror) addNewTable(id source.TableID) {
 	m.queueCopy(m.addTable(id, tablestate.Status{}.Outdated("first copy")), 0)
@@ -131,9 +110,9 @@ func (m *Mirror) list(ctx context.Context) result {
 // startOver follows the log from its head, once it cannot be continued.
 func (m *Mirror) startOver(ctx context.Context, cause error) error {
 	m.options.Logger.Warn("every table will be copied again", "reason", cause.Error())
-	for _, t := range m.tables {
+	for _, t := range m.sortedTables() {
 		t.definedAt = nil
-		if t.status.State == tablestate.Dropped {
+		if t.status.State == tablestate.Dropped || t.status.Stopped {
 			m.halt(t, false)
 		} else {
 			m.outdate(t, cause.Error(), false)

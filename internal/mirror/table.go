@@ -1,9 +1,14 @@
 package mirror
 
 import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/evolve"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/metrics"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/tablestate"
@@ -21,6 +26,8 @@ type table struct {
 	// feed is set while the table takes changes, and copy while those go to a private tree.
 	feed *feed
 	copy *copyRun
+	// standby keeps the visible table fresh during a copy that was asked for, while it can.
+	standby *feed
 	// planning is set while the table's definition is being read.
 	planning *planning
 	// definedAt is the position taken before the definition was last read. What the log
@@ -30,6 +37,8 @@ type table struct {
 	switching bool
 	// behind is set while the sink carries unpublished work forward.
 	behind bool
+	// awaits is the count of checkpoints that must be done before the table is planned again.
+	awaits int64
 
 	// setbacks counts the copies in a row that came to nothing; the next starts at notBefore.
 	setbacks  int
@@ -43,6 +52,15 @@ func (m *Mirror) addTable(id source.TableID, status tablestate.Status) *table {
 	return t
 }
 
+// sortedTables gives work on all tables an order, so that a seed can replay a run.
+func (m *Mirror) sortedTables() []*table { return sorted(maps.Values(m.tables)) }
+
+func sorted(tables iter.Seq[*table]) []*table {
+	return slices.SortedFunc(tables, func(a, b *table) int {
+		return cmp.Or(cmp.Compare(a.id.Namespace, b.id.Namespace), cmp.Compare(a.id.Name, b.id.Name))
+	})
+}
+
 func (m *Mirror) setStatus(t *table, status tablestate.Status) {
 	t.status = status
 	m.checkpoints.unsaved[t.id] = struct{}{}
@@ -51,10 +69,12 @@ func (m *Mirror) setStatus(t *table, status tablestate.Status) {
 
 // halt ends all work on a table. keep says that its changes since the last barrier are whole transactions.
 func (m *Mirror) halt(t *table, keep bool) {
+	m.freeze(t, keep)
 	if t.feed != nil {
 		m.stream.Unwatch(t.id)
 		t.feed.trees.Close(keep && t.copy == nil && m.fill(t) == nil)
 	}
+	m.checkpoints.urgent = m.checkpoints.urgent || t.awaits > m.checkpoints.raised
 	if t.copy != nil {
 		m.abandonCopy(t)
 	}
@@ -74,11 +94,22 @@ func (m *Mirror) outdate(t *table, reason string, keep bool) {
 		}
 	}
 	if t.feed != nil {
+		if t.copy == nil {
+			reason += lossOf(t.feed)
+		}
 		m.options.Logger.Info("the table will be copied again", "table", t.id.String(), "reason", reason)
 	}
 	m.halt(t, keep)
 	m.setStatus(t, t.status.Outdated(reason))
 	m.queueCopy(t, wait)
+}
+
+// lossOf continues the reason for a new copy, if that takes away what a policy has kept.
+func lossOf(f *feed) string {
+	if f == nil || len(f.plan.Differences()) == 0 {
+		return ""
+	}
+	return "; the new copy removes the rows and values that only the mirror had"
 }
 
 func (m *Mirror) queueCopy(t *table, wait time.Duration) {
@@ -99,14 +130,23 @@ func (m *Mirror) park(t *table, cause error) {
 	}
 }
 
+// refuse parks a table until an operator accepts its change.
+func (m *Mirror) refuse(t *table, cause evolve.StopError, keep bool) {
+	m.options.Logger.Warn("the table is parked", "table", t.id.String(), "reason", cause.Error())
+	m.halt(t, keep)
+	m.setStatus(t, t.status.Refused(cause.Error()))
+}
+
 // drop notes that the source has no such table. One that never had a mirror is forgotten.
 func (m *Mirror) drop(t *table) {
 	m.halt(t, true)
-	if t.status.Copies == 0 {
+	switch {
+	case m.isShadow(t):
+		m.removeShadow(t)
+	case t.status.Copies == 0:
 		m.forget(t)
 		return
-	}
-	if t.status.State != tablestate.Dropped {
+	case t.status.State != tablestate.Dropped:
 		m.options.Logger.Info("the table is gone from the source; its mirror is kept", "table", t.id.String())
 	}
 	m.setStatus(t, t.status.Vanished())

@@ -11,6 +11,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/cdc-sinkd/cdc-sinkd/internal/cast"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/storage"
 )
@@ -32,6 +33,8 @@ type DataReader struct {
 	// columns has all those readers.
 	columns          []*columnReader
 	sequences, kinds row.Vector
+	// narrow holds a column's values until they are widened.
+	narrow row.Vector
 }
 
 type rowGroup struct {
@@ -41,7 +44,7 @@ type rowGroup struct {
 }
 
 // OpenDataFile opens a file that was written under one schema, to read it under another.
-// Columns match by id, and one that written lacks is NULL.
+// Columns match by id, one that written lacks is NULL, and one of a narrower type is widened.
 func OpenDataFile(ctx context.Context, store storage.Store, table TableName, bucket Bucket, file DataFile, written, wanted *Schema) (*DataReader, error) {
 	if err := written.CheckLayout(); err != nil {
 		return nil, fmt.Errorf("table %s: %w", table, err)
@@ -93,7 +96,7 @@ func (r *DataReader) open(file DataFile, written, wanted *Schema) error {
 		if at < 0 {
 			continue
 		}
-		if was := written.Fields[at].Type; was != field.Type {
+		if was := written.Fields[at].Type; !cast.Widens(was, field.Type) {
 			return fmt.Errorf("column %q was written as %s and cannot be read as %s; copy the table again", field.Name, was, field.Type)
 		}
 		if r.values[c], err = r.addColumn(opened, written.Fields[at]); err != nil {
@@ -195,12 +198,18 @@ func (r *DataReader) nextStep(into *row.Batch) (int, error) {
 
 func (r *DataReader) readRows(into *row.Batch, n int) error {
 	for c, column := range r.values {
-		if column != nil {
-			column.read(&into.Columns[c], n)
-			continue
-		}
-		for range n {
-			into.Columns[c].AppendAbsent(row.Null)
+		switch wanted := &into.Columns[c]; {
+		case column == nil:
+			for range n {
+				wanted.AppendAbsent(row.Null)
+			}
+		case column.field.Type == wanted.Type:
+			column.read(wanted, n)
+		default:
+			narrow := &r.narrow
+			*narrow = row.Vector{Type: column.field.Type, States: narrow.States[:0], Ints: narrow.Ints[:0], Ends: narrow.Ends[:0], Data: narrow.Data[:0]}
+			column.read(narrow, n)
+			cast.Append(wanted, narrow)
 		}
 	}
 	r.sequences.Truncate(0)

@@ -1,5 +1,12 @@
 package paimon
 
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+)
+
 // DataFile is what a manifest says of one data file. Keys and statistics are serialized
 // binary rows. The JSON form is part of the checkpoint record's format.
 type DataFile struct {
@@ -33,6 +40,22 @@ type Bucket struct {
 	// Partition is the partition's serialized binary row in hex, and empty for a table without any.
 	Partition string `json:"partition,omitempty"`
 	Number    int    `json:"number"`
+}
+
+// InOrder yields a map's entries by bucket, so that a seed can replay the work done on them.
+func InOrder[V any](byBucket map[Bucket]V) iter.Seq2[Bucket, V] {
+	return func(yield func(Bucket, V) bool) {
+		for _, bucket := range slices.SortedFunc(maps.Keys(byBucket), Bucket.Compare) {
+			if !yield(bucket, byBucket[bucket]) {
+				return
+			}
+		}
+	}
+}
+
+// Compare orders buckets by partition and number.
+func (b Bucket) Compare(other Bucket) int {
+	return cmp.Or(cmp.Compare(b.Partition, other.Partition), cmp.Compare(b.Number, other.Number))
 }
 
 // Entry is a data file in its place.

@@ -107,7 +107,7 @@ func newPlanner(cfg *config.Pipeline, src source.Source, store storage.Store, uu
 	options, err := paimon.ParseOptions(cfg.Sink.TableOptions)
 	return mirror.Planner{
 		ID: cfg.Daemon.ID, UUID: uuid, Source: src, Matches: matcher(cfg.Source),
-		TypeMapping: typeMapping(cfg.Source),
-		Catalog:     catalog.NewFilesystem(store), RawTableOptions: cfg.Sink.TableOptions, TableOptions: options,
+		TypeMapping: typeMapping(cfg.Source), Policy: policyOf(cfg.SchemaChanges),
+		Catalog: catalog.NewFilesystem(store), RawTableOptions: cfg.Sink.TableOptions, TableOptions: options,
 	}, err
 }

@@ -18,32 +18,61 @@ const (
 
 // Status is a state with its history. The JSON form is part of the checkpoint record's format.
 type Status struct {
+	// State is never Paused, which only Shown gives.
 	State State `json:"state"`
 	// Reason says why the table is not streaming; for a parked one, also the fix.
 	Reason string `json:"reason,omitempty"`
 	// Copies counts finished whole-table copies.
 	Copies int `json:"copies"`
+	// Paused says that an operator withholds the table's snapshots, whatever else happens to it.
+	Paused bool `json:"paused,omitempty"`
+	// Stopped says that a parked table waits for an operator, and Approved that one has asked
+	// for the copy that is due.
+	Stopped  bool `json:"stopped,omitempty"`
+	Approved bool `json:"approved,omitempty"`
+}
+
+func (s Status) become(state State, reason string) Status {
+	s.State, s.Reason, s.Stopped = state, reason, false
+	return s
 }
 
 // Outdated is the status once the mirror can no longer follow the log, or has yet to start.
-func (s Status) Outdated(reason string) Status {
-	return Status{State: Copying, Reason: reason, Copies: s.Copies}
-}
+func (s Status) Outdated(reason string) Status { return s.become(Copying, reason) }
 
 // Copied is the status after a copy's cut-over. Only a copying table can have one.
 func (s Status) Copied() Status {
 	if s.State != Copying {
 		return s
 	}
-	return Status{State: Streaming, Copies: s.Copies + 1}
+	s.Copies, s.Approved = s.Copies+1, false
+	return s.become(Streaming, "")
 }
 
 // Failed is the status once the table proves impossible to mirror.
-func (s Status) Failed(reason string) Status {
-	return Status{State: Parked, Reason: reason, Copies: s.Copies}
+func (s Status) Failed(reason string) Status { return s.become(Parked, reason) }
+
+// Refused is the status once the table has changed in a way that an operator must accept.
+func (s Status) Refused(reason string) Status {
+	s = s.Failed(reason)
+	s.Stopped = true
+	return s
 }
 
 // Vanished is the status once the source has no such table.
 func (s Status) Vanished() Status {
-	return Status{State: Dropped, Reason: "the source has no such table; its mirror is kept", Copies: s.Copies}
+	s.Approved = false
+	return s.become(Dropped, "the source has no such table; its mirror is kept")
+}
+
+// Shown is the state and the reason that people see.
+func (s Status) Shown() (State, string) {
+	switch {
+	case !s.Paused || s.State == Parked || s.State == Dropped:
+		return s.State, s.Reason
+	case s.State == Copying:
+		return Paused, "cdc-sinkd resume publishes its new copy: " + s.Reason
+	default:
+		return Paused, "cdc-sinkd resume publishes its changes"
+	}
 }

@@ -1,4 +1,4 @@
-package table
+package cast
 
 import (
 	"encoding/base64"
@@ -14,8 +14,8 @@ import (
 
 const secondsPerDay = 24 * 60 * 60
 
-// appendText writes entry i, which is present, in the form that Rows.AppendText documents.
-func appendText(out []byte, v *row.Vector, i int) []byte {
+// AppendText writes entry i, which is present, in the form that table.Rows.AppendText documents.
+func AppendText(out []byte, v *row.Vector, i int) []byte {
 	switch v.Type.Kind {
 	case row.Boolean:
 		return strconv.AppendBool(out, v.Ints[i] != 0)
@@ -26,11 +26,11 @@ func appendText(out []byte, v *row.Vector, i int) []byte {
 	case row.Decimal:
 		return appendDecimal(out, v, i)
 	case row.Date:
-		return timeOf(v, i).AppendFormat(out, time.DateOnly)
+		return Time(v, i).AppendFormat(out, time.DateOnly)
 	case row.Time:
-		return timeOf(v, i).AppendFormat(out, withFraction("15:04:05.000", v.Type.Precision, 3))
+		return Time(v, i).AppendFormat(out, withFraction("15:04:05.000", v.Type.Precision, 3))
 	case row.Timestamp, row.ZonedTimestamp:
-		out = timeOf(v, i).AppendFormat(out, withFraction("2006-01-02T15:04:05.000000", v.Type.Precision, 6))
+		out = Time(v, i).AppendFormat(out, withFraction("2006-01-02T15:04:05.000000", v.Type.Precision, 6))
 		if v.Type.Kind == row.ZonedTimestamp {
 			out = append(out, 'Z')
 		}
@@ -40,7 +40,7 @@ func appendText(out []byte, v *row.Vector, i int) []byte {
 	case row.Bytes:
 		return base64.StdEncoding.AppendEncode(out, v.Bytes(i))
 	case row.Array:
-		return appendArray(out, elementsOf(v, i))
+		return appendArray(out, Elements(v, i))
 	default:
 		return strconv.AppendInt(out, v.Ints[i], 10)
 	}
@@ -57,13 +57,21 @@ func appendArray(out []byte, elements row.Vector) []byte {
 			out = append(out, "null"...)
 			continue
 		}
-		text = appendText(text[:0], &elements, i)
+		text = AppendText(text[:0], &elements, i)
 		out = jsontext.AppendValue(out, elements.Type.Kind, text)
 	}
 	return append(out, ']')
 }
 
-func timeOf(v *row.Vector, i int) time.Time {
+// Elements unpacks entry i of an array type.
+func Elements(v *row.Vector, i int) row.Vector {
+	elements := row.Vector{Type: v.Type.Element()}
+	v.UnpackArray(i, &elements)
+	return elements
+}
+
+// Time gives entry i of a date or time type, in UTC.
+func Time(v *row.Vector, i int) time.Time {
 	switch v.Type.Kind {
 	case row.Date:
 		return time.Unix(v.Ints[i]*secondsPerDay, 0).UTC()

@@ -1,0 +1,78 @@
+package evolve
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+)
+
+// unfed is the source of a column that takes no field's values.
+const unfed = -1
+
+// Layout is a source table's definition and the schema that mirrors it. It is never changed.
+// The JSON form is part of the checkpoint record's format.
+type Layout struct {
+	Table  *source.Table  `json:"definition"`
+	Schema *paimon.Schema `json:"schema"`
+	// Sources has, for each column, the field that feeds it or -1. It is nil if each has its own.
+	Sources []int `json:"sources,omitempty"`
+	// Lagging has the ids of the columns in which rows that have not changed lately may differ.
+	Lagging []int `json:"lagging,omitempty"`
+	// KeepsRows says that the sink has rows from before a TRUNCATE.
+	KeepsRows bool `json:"keepsRows,omitempty"`
+}
+
+// source is the field that feeds a column, or unfed.
+func (l Layout) source(column int) int {
+	if l.Sources == nil {
+		return column
+	}
+	return l.Sources[column]
+}
+
+// column is the one that a field feeds, or -1.
+func (l Layout) column(field int) int {
+	if l.Sources == nil {
+		return field
+	}
+	return slices.Index(l.Sources, field)
+}
+
+// Differences has a sentence for each way in which the sink departs from the source.
+func (l Layout) Differences() (differences []string) {
+	add := func(format string, arguments ...any) {
+		differences = append(differences, fmt.Sprintf(format, arguments...))
+	}
+	var fed []int
+	for c, column := range l.Schema.Fields {
+		if l.source(c) == unfed {
+			add("the column %q is kept though the source has none; rows written since have NULL there", column.Name)
+			continue
+		}
+		fed = append(fed, l.source(c))
+		field := l.Table.Fields[l.source(c)]
+		if paimon.EscapeColumnName(field.Name) != column.Name {
+			add("the key column %q keeps its name; the source calls it %q", column.Name, field.Name)
+		}
+		if field.Type != column.Type {
+			add("the column %q stays %s though the source has %s; a value that does not fit is NULL", column.Name, column.Type, field.Type)
+		}
+		if slices.Contains(l.Lagging, column.ID) {
+			add("the column %q has the source's values only in rows written since its change", column.Name)
+		}
+	}
+	for f, field := range l.Table.Fields {
+		if l.column(f) < 0 {
+			add("the source's column %q is left out", field.Name)
+		}
+	}
+	if !slices.IsSorted(fed) {
+		add("the columns are in another order than the source's")
+	}
+	if l.KeepsRows {
+		add("rows from before a TRUNCATE are kept")
+	}
+	return differences
+}

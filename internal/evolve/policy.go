@@ -1,0 +1,61 @@
+// Package evolve decides how a sink table follows its source's schema changes.
+//
+// Invariants:
+//   - Under the zero Policy a sink has exactly the source's columns, in their order.
+//   - A column keeps its field id only while every file written under that id reads right.
+//   - The sink's key is always the source's, whatever the policy leaves out.
+//   - Whatever a policy keeps that the source lacks, or leaves out, is in Layout.Differences.
+//
+// Everything here is a pure function of its arguments.
+package evolve
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Event is a kind of schema change, by its name in pipeline files.
+type Event string
+
+// The events.
+const (
+	AddColumn     Event = "add.column"
+	DropColumn    Event = "drop.column"
+	RenameColumn  Event = "rename.column"
+	AlterColumn   Event = "alter.column.type"
+	AlterComment  Event = "alter.table.comment"
+	TruncateTable Event = "truncate.table"
+	DropTable     Event = "drop.table"
+)
+
+// Policy says what to do about each event. The zero value applies them all.
+type Policy struct {
+	// Skipped events leave the sink as it is.
+	Skipped []Event
+	// Lenient never takes a column from the sink, and adds new ones last.
+	Lenient bool
+	// Stop makes any event that is not skipped a StopError.
+	Stop bool
+}
+
+// Skips reports whether the event leaves the sink as it is.
+func (p Policy) Skips(event Event) bool { return slices.Contains(p.Skipped, event) }
+
+// Check returns a StopError if the event must not pass. what describes it to people.
+func (p Policy) Check(event Event, what string) error {
+	if p.Stop && !p.Skips(event) {
+		return StopError{event, what}
+	}
+	return nil
+}
+
+// StopError is a change that an operator has to accept.
+type StopError struct {
+	event Event
+	what  string
+}
+
+func (e StopError) Error() string {
+	return fmt.Sprintf("%s (%s), and schema.change.behavior is exception; accept that with cdc-sinkd resync, "+
+		"or choose another behavior", e.what, e.event)
+}

@@ -1,0 +1,125 @@
+package mirror
+
+import (
+	"errors"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/evolve"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/tablestate"
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+)
+
+// heed acts on a notice. whole says that the changes delivered so far are whole transactions.
+func (m *Mirror) heed(notice source.Notice, whole bool) {
+	if notice.Table.Name != "" {
+		if t := m.tables[notice.Table]; t != nil {
+			m.heedFor(t, notice, whole)
+		} else if notice.Kind != source.Removed {
+			m.addNewTable(notice.Table)
+		}
+		return
+	}
+	for _, t := range m.sortedTables() {
+		if notice.Concerns(t.id) {
+			m.heedFor(t, notice, whole)
+		}
+	}
+	m.discover()
+}
+
+func (m *Mirror) heedFor(t *table, notice source.Notice, whole bool) {
+	if notice.Kind != source.Created {
+		m.freeze(t, whole)
+	}
+	switch {
+	case t.status.Stopped:
+	case t.planning != nil:
+		t.planning.notice(notice.At)
+	case notice.Kind != source.Redefined && notice.At != nil && t.definedAt != nil && t.definedAt.Covers(notice.At):
+	case t.feed == nil:
+		// The cause of a parking may be gone, and a dropped table may be back.
+		if t.status.State != tablestate.Copying {
+			m.queueCopy(t, 0)
+		}
+	case notice.Kind == source.Created:
+	case t.copy != nil:
+		m.outdate(t, notice.Cause, whole)
+	default:
+		err := m.followDDL(t, notice)
+		if stop, ok := errors.AsType[evolve.StopError](err); ok {
+			m.refuse(t, stop, whole)
+		} else if err != nil {
+			m.outdate(t, err.Error(), whole)
+		}
+	}
+}
+
+// followDDL applies a notice to a streaming table. An error says why it cannot.
+func (m *Mirror) followDDL(t *table, notice source.Notice) error {
+	switch notice.Kind {
+	case source.Redefined:
+		return m.redefine(t, notice.Change)
+	case source.Truncated:
+		return m.truncate(t)
+	case source.Removed:
+		if err := m.options.Policy.Check(evolve.DropTable, "it was dropped"); err != nil && !m.isShadow(t) {
+			return err
+		}
+	}
+	return errors.New(notice.Cause)
+}
+
+func (m *Mirror) redefine(t *table, change *source.Redefinition) error {
+	was := t.feed.plan
+	layout, err := m.options.Policy.Follow(was.Layout, change)
+	if err != nil {
+		return err
+	}
+	if !m.settleOmissions(t) {
+		return nil
+	}
+	if err := m.checkRedefinition(t, change); err != nil {
+		return err
+	}
+	if layout.Schema != was.Schema {
+		t.feed.trees.Evolve(layout.Schema)
+		m.checkpoints.mustPrecedePlanning(t)
+		m.options.Logger.Info("the table's schema has changed", "table", t.id.String(), "schema", layout.Schema.ID)
+	}
+	m.replan(t, layout)
+	return nil
+}
+
+func (m *Mirror) truncate(t *table) (err error) {
+	layout := t.feed.plan.Layout
+	if err := m.options.Policy.Check(evolve.TruncateTable, "it was truncated"); err != nil {
+		return err
+	}
+	if layout.KeepsRows = m.options.Policy.Skips(evolve.TruncateTable); !layout.KeepsRows && t.status.Paused {
+		return errors.New("it was truncated while paused")
+	}
+	if !m.settleOmissions(t) {
+		return nil
+	}
+	if !layout.KeepsRows {
+		if t.feed.trees, err = t.feed.trees.Truncate(); err != nil {
+			return err
+		}
+		layout.Lagging = nil
+		m.options.Logger.Info("the table was truncated", "table", t.id.String())
+	}
+	m.replan(t, layout)
+	return nil
+}
+
+// settleOmissions writes the changes that wait, and reports whether the table still streams.
+func (m *Mirror) settleOmissions(t *table) bool {
+	if err := m.fill(t); err != nil {
+		m.outdate(t, err.Error(), false)
+	}
+	return t.feed != nil
+}
+
+func (m *Mirror) replan(t *table, layout evolve.Layout) {
+	t.feed.adopt(&Plan{Layout: layout, TypeMapping: t.feed.plan.TypeMapping})
+	m.setStatus(t, t.status)
+}
