@@ -49,14 +49,19 @@ func postgresOptions(src config.Source) postgres.Options {
 func scratchDir(cfg *config.Pipeline) string { return filepath.Join(cfg.Daemon.StateDir, "scratch") }
 
 func openSource(ctx context.Context, cfg *config.Pipeline, logger *slog.Logger, measures *metrics.Metrics) (source.Source, error) {
+	return takeSource(ctx, cfg, source.Tenure{}, logger, measures)
+}
+
+// takeSource opens the source for one turn at running the pipeline.
+func takeSource(ctx context.Context, cfg *config.Pipeline, tenure source.Tenure, logger *slog.Logger, measures *metrics.Metrics) (source.Source, error) {
 	if cfg.Source.Type == config.Postgres {
 		options := postgresOptions(cfg.Source)
-		options.MemoryBytes = shareOut(cfg).streamBytes
+		options.Tenure, options.MemoryBytes = tenure, shareOut(cfg).streamBytes
 		options.Logger, options.OnLoss, options.OnRetained = logger, measures.ValueLost, measures.ExportRetainedWAL()
 		return postgres.Open(ctx, options)
 	}
 	options := mysqlOptions(cfg.Source)
-	options.SpillDir, options.MemoryBytes = scratchDir(cfg), shareOut(cfg).streamBytes
+	options.Tenure, options.SpillDir, options.MemoryBytes = tenure, scratchDir(cfg), shareOut(cfg).streamBytes
 	options.Logger, options.OnLoss = logger, measures.ValueLost
 	return mysql.Open(ctx, options)
 }

@@ -36,6 +36,7 @@ type Options struct {
 	Heartbeat time.Duration
 	// MaxConnections bounds concurrent reads.
 	MaxConnections int
+	Tenure         source.Tenure
 	// ServerID names the daemon among the server's replicas. 0 picks one at random.
 	ServerID uint32
 	// Matches selects the tables. Nil selects all.
@@ -67,7 +68,7 @@ func Open(ctx context.Context, options Options) (*Source, error) {
 	pool, err := session.Open(ctx, session.Options{
 		Host: options.Host, Port: options.Port, User: options.User, Password: options.Password,
 		TLS: options.TLS, TLSOptional: options.TLSOptional,
-		ConnectTimeout: options.ConnectTimeout, MaxConnections: options.MaxConnections,
+		ConnectTimeout: options.ConnectTimeout, MaxConnections: options.MaxConnections, Tenure: options.Tenure,
 	})
 	if err != nil {
 		return nil, err
@@ -86,7 +87,7 @@ func Open(ctx context.Context, options Options) (*Source, error) {
 		options.Logger = slog.New(slog.DiscardHandler)
 	}
 	s.log = binlog.New(binlog.Options{
-		Pool: pool, ServerID: s.serverID, Heartbeat: options.Heartbeat, Matches: s.matches,
+		Pool: pool, ServerID: s.serverID, Heartbeat: options.Heartbeat, Tenure: options.Tenure, Matches: s.matches,
 		SpillDir: options.SpillDir, MemoryBytes: options.MemoryBytes, OnLoss: options.OnLoss, Logger: options.Logger,
 	})
 	return s, nil

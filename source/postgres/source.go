@@ -48,6 +48,7 @@ type Options struct {
 	ConnectTimeout time.Duration
 	// MaxConnections bounds concurrent reads.
 	MaxConnections int
+	Tenure         source.Tenure
 	// Slot names the replication slot and the publication.
 	Slot string
 	// Matches selects the tables; a Namespace is a schema. Nil selects all.
@@ -84,7 +85,7 @@ func Open(ctx context.Context, options Options) (*Source, error) {
 	pool, err := session.Open(ctx, session.Options{
 		Host: options.Host, Port: options.Port, User: options.User, Password: options.Password, Database: options.Database,
 		TLS: options.TLS, TLSOptional: options.TLSOptional,
-		ConnectTimeout: options.ConnectTimeout, MaxConnections: options.MaxConnections,
+		ConnectTimeout: options.ConnectTimeout, MaxConnections: options.MaxConnections, Tenure: options.Tenure,
 	})
 	if err != nil {
 		return nil, err

@@ -20,9 +20,11 @@ var ErrClosed = errors.New("the source's connections are closed")
 // Options say how to handle one driver's connections.
 type Options[C any] struct {
 	Connect func(context.Context) (C, error)
-	// Ping tests an idle connection, within PingTimeout.
+	// Ping tests an idle connection, within PingTimeout, which is also what Connect takes to give up.
 	Ping        func(context.Context, C) error
 	PingTimeout time.Duration
+	// Silence, unless 0, is how often the server is probed while a connection is lent.
+	Silence time.Duration
 	// Reusable, unless nil, judges a connection that was used without an error.
 	Reusable func(C) bool
 	// Quit closes a healthy connection, and Abort one that has failed.
@@ -50,11 +52,13 @@ func New[C any](options Options[C], idle ...C) *Pool[C] {
 }
 
 // Do runs use on a connection.
-func (p *Pool[C]) Do(ctx context.Context, use func(C) error) error { return p.lend(ctx, p.slots, use) }
+func (p *Pool[C]) Do(ctx context.Context, use func(context.Context, C) error) error {
+	return p.lend(ctx, p.slots, use)
+}
 
 // DoBriefly is Do with connections of its own, so it never waits behind long reads, which may
 // themselves be waiting for its caller.
-func (p *Pool[C]) DoBriefly(ctx context.Context, use func(C) error) error {
+func (p *Pool[C]) DoBriefly(ctx context.Context, use func(context.Context, C) error) error {
 	return p.lend(ctx, p.briefSlots, use)
 }
 
@@ -69,7 +73,7 @@ func (p *Pool[C]) Close() {
 	}
 }
 
-func (p *Pool[C]) lend(ctx context.Context, slots chan struct{}, use func(C) error) error {
+func (p *Pool[C]) lend(ctx context.Context, slots chan struct{}, use func(context.Context, C) error) error {
 	select {
 	case slots <- struct{}{}:
 		defer func() { <-slots }()
@@ -80,7 +84,7 @@ func (p *Pool[C]) lend(ctx context.Context, slots chan struct{}, use func(C) err
 	if err != nil {
 		return err
 	}
-	if err := use(conn); err != nil {
+	if err := p.watched(ctx, func(ctx context.Context) error { return use(ctx, conn) }); err != nil {
 		p.options.Abort(conn)
 		return err
 	}

@@ -29,6 +29,8 @@ const (
 
 const codeMariaDBSameServerID = 4052
 
+var errDisplaced = errors.New("another replica connected with our server id")
+
 // requestDump makes the server send its log from start, or from a little earlier.
 func (l *Log) requestDump(conn *client.Conn, start point) error {
 	purged, err := findFile(conn, start.place)
@@ -150,8 +152,8 @@ func (l *Log) explainRefusal(err error) error {
 	case !ok:
 		return err
 	case refusal.Code == codeMariaDBSameServerID, strings.Contains(refusal.Message, "same server_uuid/server_id"):
-		return fmt.Errorf("another replica connected with our server id %d, and the server dropped us; "+
-			"stop the other one, or give this pipeline a source.server-id of its own", l.options.ServerID)
+		return fmt.Errorf("%w %d, and the server dropped us; stop the other one, or give this pipeline a source.server-id of its own",
+			errDisplaced, l.options.ServerID)
 	case denied(err):
 		return fmt.Errorf("%s; grant REPLICATION SLAVE and REPLICATION CLIENT to %s", refusal.Message, l.options.Pool.User())
 	case refusal.Code != mysql.ER_MASTER_FATAL_ERROR_READING_BINLOG:

@@ -43,6 +43,7 @@ type Options struct {
 	ServerID uint32
 	// Heartbeat is how often an idle server shows that it is alive.
 	Heartbeat time.Duration
+	Tenure    source.Tenure
 	// Matches reports whether the pipeline's patterns match a table.
 	Matches func(source.TableID) bool
 	// SpillDir takes the rows of large transactions. It is made when first needed.
@@ -66,6 +67,7 @@ func New(options Options) *Log {
 	if options.Heartbeat <= 0 {
 		options.Heartbeat = defaultHeartbeat
 	}
+	options.Heartbeat = options.Tenure.Bound(4*options.Heartbeat) / 4
 	if options.MemoryBytes <= 0 {
 		options.MemoryBytes = defaultMemoryBytes
 	}

@@ -16,7 +16,9 @@ import (
 const (
 	firstRetryPause = 100 * time.Millisecond
 	lastRetryPause  = 5 * time.Second
-	giveUpAfter     = 10 * time.Minute
+	// A former leader that wakes may displace us before it finds itself fenced. A stranger goes on.
+	maxDisplacements   = 3
+	displacementWindow = time.Minute
 )
 
 // link is a stream's connection, and the run of failures that led to it.
@@ -27,22 +29,34 @@ type link struct {
 
 	failures     int
 	failingSince time.Time
+
+	displacements int
+	displacedAt   time.Time
 }
 
 // noteFailure returns how long to pause before the next attempt, or false to give up.
-func (l *link) noteFailure(now time.Time, wasAlive bool) (pause time.Duration, retry bool) {
+func (l *link) noteFailure(now time.Time, wasAlive bool, patience time.Duration) (pause time.Duration, retry bool) {
 	if wasAlive || l.failures == 0 {
 		l.failures, l.failingSince = 0, now
 	}
 	l.failures++
-	return clock.Backoff(l.failures, firstRetryPause, lastRetryPause), now.Sub(l.failingSince) < giveUpAfter
+	return clock.Backoff(l.failures, firstRetryPause, min(lastRetryPause, patience/4)), now.Sub(l.failingSince) < patience
+}
+
+// noteDisplacement reports whether to take our server id back.
+func (l *link) noteDisplacement(now time.Time) bool {
+	if now.Sub(l.displacedAt) > displacementWindow {
+		l.displacements = 0
+	}
+	l.displacements, l.displacedAt = l.displacements+1, now
+	return l.displacements <= maxDisplacements
 }
 
 // connect starts a dump from the end of the last whole transaction, in the background.
 func (s *stream) connect(pause time.Duration) {
 	log, start := s.log, s.assembler.restart()
 	// The allowance grows because MariaDB sends no heartbeat while it looks for a GTID.
-	silence := (3*log.options.Heartbeat + 2*time.Second) * time.Duration(min(1+s.link.failures, 10))
+	silence := log.options.Tenure.Bound(3*log.options.Heartbeat+2*time.Second) * time.Duration(min(1+s.link.failures, 10))
 	s.link.feed = startFeed(func(ctx context.Context, f *feed) error {
 		if err := clock.Sleep(ctx, clock.System{}, pause); err != nil {
 			return err
@@ -80,13 +94,15 @@ func (s *stream) recoverFrom(cause error) error {
 		s.connect(0)
 		return nil
 	}
-	if !errors.Is(cause, source.ErrUnavailable) {
+	tenure := s.log.options.Tenure
+	contested := errors.Is(cause, errDisplaced) && tenure.Pipeline != "" && s.link.noteDisplacement(time.Now())
+	if !contested && !errors.Is(cause, source.ErrUnavailable) {
 		return s.fail(cause)
 	}
-	pause, retry := s.link.noteFailure(time.Now(), s.assembler.alive)
+	pause, retry := s.link.noteFailure(time.Now(), s.assembler.alive || contested, tenure.GiveUpAfter())
 	if !retry {
 		return s.fail(fmt.Errorf("gave up after %d attempts in %s; start the daemon again once the server is back: %w",
-			s.link.failures, giveUpAfter, cause))
+			s.link.failures, tenure.GiveUpAfter(), cause))
 	}
 	logger.Warn("the binlog connection failed; trying again",
 		"server", s.log.server.Address, "attempt", s.link.failures, "pause", pause, "cause", cause)

@@ -195,10 +195,11 @@ func testResetLog(t *testing.T, server *testbed.Server) {
 }
 
 func TestRetriesAreBounded(t *testing.T) {
+	const giveUpAfter = time.Minute
 	var l link
 	start := time.Unix(0, 0)
 	now := start
-	for pause, retry := l.noteFailure(now, false); retry; pause, retry = l.noteFailure(now, false) {
+	for pause, retry := l.noteFailure(now, false, giveUpAfter); retry; pause, retry = l.noteFailure(now, false, giveUpAfter) {
 		if pause < firstRetryPause || pause > lastRetryPause {
 			t.Fatalf("a pause of %s", pause)
 		}
@@ -207,7 +208,7 @@ func TestRetriesAreBounded(t *testing.T) {
 	if waited := now.Sub(start); waited < giveUpAfter || waited > giveUpAfter+lastRetryPause {
 		t.Errorf("gave up after %s", waited)
 	}
-	if pause, retry := l.noteFailure(now, true); !retry || pause != firstRetryPause {
+	if pause, retry := l.noteFailure(now, true, giveUpAfter); !retry || pause != firstRetryPause {
 		t.Errorf("after a healthy connection: pause %s, retry %t", pause, retry)
 	}
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/client"
 
+	"github.com/cdc-sinkd/cdc-sinkd/source"
 	"github.com/cdc-sinkd/cdc-sinkd/source/internal/pool"
 )
 
@@ -39,6 +40,7 @@ type Options struct {
 	ConnectTimeout time.Duration
 	// MaxConnections bounds concurrent calls of Do.
 	MaxConnections int
+	Tenure         source.Tenure
 }
 
 func (o Options) address() string { return net.JoinHostPort(o.Host, strconv.Itoa(o.Port)) }
@@ -55,6 +57,7 @@ func Open(ctx context.Context, options Options) (*Pool, error) {
 	if options.ConnectTimeout <= 0 {
 		options.ConnectTimeout = defaultConnectTimeout
 	}
+	options.ConnectTimeout = options.Tenure.Bound(options.ConnectTimeout)
 	if options.MaxConnections <= 0 {
 		options.MaxConnections = defaultMaxConnections
 	}
@@ -66,7 +69,7 @@ func Open(ctx context.Context, options Options) (*Pool, error) {
 	p.conns = pool.New(pool.Options[*Conn]{
 		Connect: p.Connect, Quit: (*Conn).quit, Abort: (*Conn).Abort,
 		Ping:        func(ctx context.Context, conn *Conn) error { return conn.Do(ctx, (*client.Conn).Ping) },
-		PingTimeout: options.ConnectTimeout,
+		PingTimeout: options.ConnectTimeout, Silence: options.Tenure.Silence,
 		Connections: options.MaxConnections, BriefConnections: 1,
 	}, conn)
 	return p, nil
@@ -80,13 +83,13 @@ func (p *Pool) User() string { return p.options.User }
 
 // Do runs use on a pooled connection, which is closed if ctx ends or use fails.
 func (p *Pool) Do(ctx context.Context, use func(*client.Conn) error) error {
-	return p.conns.Do(ctx, func(conn *Conn) error { return conn.Do(ctx, use) })
+	return p.conns.Do(ctx, func(ctx context.Context, conn *Conn) error { return conn.Do(ctx, use) })
 }
 
 // DoBriefly is Do for status queries. It has a connection beyond MaxConnections, so it
 // never waits behind long reads, which may themselves be waiting for its caller.
 func (p *Pool) DoBriefly(ctx context.Context, use func(*client.Conn) error) error {
-	return p.conns.DoBriefly(ctx, func(conn *Conn) error { return conn.Do(ctx, use) })
+	return p.conns.DoBriefly(ctx, func(ctx context.Context, conn *Conn) error { return conn.Do(ctx, use) })
 }
 
 // Connect returns a connection outside the pool, which the caller closes.

@@ -62,6 +62,7 @@ func newLogin(options Options) (*login, error) {
 	config.Host, config.Port = options.Host, uint16(options.Port)
 	config.User, config.Password, config.Database = options.User, options.Password, options.Database
 	config.RuntimeParams = pinnedSettings()
+	config.RuntimeParams["application_name"] = applicationName(options.Tenure)
 	config.ConnectTimeout = options.ConnectTimeout
 	dialer := net.Dialer{KeepAliveConfig: net.KeepAliveConfig{
 		Enable: true, Idle: 15 * time.Second, Interval: 5 * time.Second, Count: 4,

@@ -20,6 +20,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/cdc-sinkd/cdc-sinkd/source"
 	"github.com/cdc-sinkd/cdc-sinkd/source/internal/pool"
 )
 
@@ -44,6 +45,7 @@ type Options struct {
 	ConnectTimeout time.Duration
 	// MaxConnections bounds concurrent calls of Do.
 	MaxConnections int
+	Tenure         source.Tenure
 }
 
 func (o Options) address() string { return net.JoinHostPort(o.Host, strconv.Itoa(o.Port)) }
@@ -67,6 +69,7 @@ func Open(ctx context.Context, options Options) (*Pool, error) {
 	if options.ConnectTimeout <= 0 {
 		options.ConnectTimeout = defaultConnectTimeout
 	}
+	options.ConnectTimeout = options.Tenure.Bound(options.ConnectTimeout)
 	if options.MaxConnections <= 0 {
 		options.MaxConnections = defaultMaxConnections
 	}
@@ -80,18 +83,21 @@ func Open(ctx context.Context, options Options) (*Pool, error) {
 		conns: pool.New(pool.Options[*pgx.Conn]{
 			Connect:     func(ctx context.Context) (*pgx.Conn, error) { return login.connect(ctx, false) },
 			Ping:        func(ctx context.Context, conn *pgx.Conn) error { return conn.Ping(ctx) },
-			PingTimeout: options.ConnectTimeout,
-			Reusable:    isAtRest, Quit: discard, Abort: discard,
+			PingTimeout: options.ConnectTimeout, Silence: options.Tenure.Silence,
+			Reusable: isAtRest, Quit: discard, Abort: discard,
 			Connections: options.MaxConnections, BriefConnections: briefConnections,
 		}),
 	}
+	var monetary string
 	err = p.Do(ctx, func(conn *pgx.Conn) error {
-		return conn.QueryRow(ctx, "SELECT current_setting('server_version_num')::int, current_database(), current_user").
-			Scan(&p.server.Version, &p.server.Database, &p.server.User)
+		return conn.QueryRow(ctx, "SELECT current_setting('server_version_num')::int, current_database(), current_user, current_setting('lc_monetary')").
+			Scan(&p.server.Version, &p.server.Database, &p.server.User, &monetary)
 	})
 	if err != nil {
 		return nil, err
 	}
+	// Its value is the database's, but one process must not mix two forms of money.
+	login.config.RuntimeParams["lc_monetary"] = monetary
 	return p, nil
 }
 
@@ -125,8 +131,15 @@ func (p *Pool) Close() error {
 }
 
 // classifying gives use the errors that callers tell apart.
-func classifying(ctx context.Context, use func(*pgx.Conn) error) func(*pgx.Conn) error {
-	return func(conn *pgx.Conn) error {
+func classifying(ctx context.Context, use func(*pgx.Conn) error) func(context.Context, *pgx.Conn) error {
+	return func(watched context.Context, conn *pgx.Conn) error {
+		// The end of ctx is left to the driver, which also cancels the statement.
+		socket := conn.PgConn().Conn()
+		defer context.AfterFunc(watched, func() {
+			if ctx.Err() == nil {
+				socket.Close()
+			}
+		})()
 		switch err := use(conn); {
 		case err == nil:
 			return nil

@@ -4,8 +4,6 @@ package session
 // with the login, they outrank those of the role and the database, and survive a reload.
 func pinnedSettings() map[string]string {
 	return map[string]string{
-		"application_name": "cdc-sinkd",
-
 		// The text forms of values and names.
 		"client_encoding":       "UTF8",
 		"DateStyle":             "ISO, MDY",

@@ -46,6 +46,8 @@ type Log struct {
 	slotPatience time.Duration
 	// systemID is that of the first server that answered.
 	systemID atomic.Pointer[string]
+	// firstHead is the first that Head returned, and so the earliest that a caller may wait for.
+	firstHead atomic.Uint64
 	// damaged says that the slot needs WAL that is gone, though the server may not have marked it.
 	damaged atomic.Bool
 	// replicaTurn lets one call at a time hold a connection while it waits for a replica.

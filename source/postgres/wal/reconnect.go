@@ -15,7 +15,6 @@ import (
 )
 
 const (
-	maxOutage = 10 * time.Minute
 	// firstSilence is how long the server may leave our pings unanswered.
 	firstSilence = 90 * time.Second
 	// steadyAfter is the age at which a connection has ended an outage even if the log is idle.
@@ -31,11 +30,18 @@ var errSilent = errors.New("the server has stopped answering")
 type outage struct {
 	failures       int
 	began, retryAt time.Time
-	silence        time.Duration
+	// silence is what the connection is allowed. It doubles with each of the silences so far.
+	silence  time.Duration
+	silences int
+	// maybeBusy says that the last connection only fell silent.
+	maybeBusy bool
 }
 
 // connect continues after the last whole transaction.
 func (s *stream) connect(ctx context.Context) error {
+	if err := s.log.takeOver(ctx); err != nil {
+		return err
+	}
 	f, timeline, err := s.log.openFeed(ctx, s.position)
 	if err != nil {
 		return err
@@ -43,7 +49,11 @@ func (s *stream) connect(ctx context.Context) error {
 	if s.outage.failures > 0 {
 		s.log.options.Logger.Info("following the log again", "position", s.position.String())
 	}
+	if s.outage.maybeBusy {
+		s.outage.failures, s.outage.maybeBusy = 0, false
+	}
 	s.feed, s.heard, s.position.timeline = f, time.Now(), timeline
+	s.outage.silence = s.log.options.Pool.Tenure().Bound(firstSilence) << s.outage.silences
 	s.relations = map[uint32]*pglogrepl.RelationMessage{}
 	s.seen, s.txn.interrupted = nil, s.txn.open
 	f.confirm(s.acknowledged)
@@ -65,7 +75,9 @@ func (s *stream) disconnect(cause error) error {
 		return lost("the server cannot send a value in its log, such as text that is invalid in its encoding (SQLSTATE %s)", code)
 	case errors.Is(cause, errSilent):
 		// The server may have been busy with a huge transaction, which it must be let to finish.
-		s.outage.silence = min(2*s.outage.silence, time.Hour)
+		if s.outage.maybeBusy = true; s.outage.silence < time.Hour {
+			s.outage.silences++
+		}
 	}
 	return fmt.Errorf("%w: the log broke off: %w", source.ErrUnavailable, cause)
 }
@@ -78,15 +90,18 @@ func (s *stream) endure(ctx context.Context, err error) error {
 	if !errors.Is(err, source.ErrUnavailable) && !errors.Is(err, errSlotInUse) {
 		return err
 	}
-	o, now := &s.outage, time.Now()
+	o, now, patience := &s.outage, time.Now(), s.log.options.Pool.Tenure().GiveUpAfter()
+	if o.failures > 0 && s.heard.Sub(o.retryAt) > patience/2 {
+		o.failures = 0 // the last attempt has served for a while
+	}
 	if o.failures++; o.failures == 1 {
 		o.began = now
 		s.log.options.Logger.Warn("cannot follow the log; trying again", "reason", err.Error())
 	}
-	if now.Sub(o.began) > maxOutage {
-		return fmt.Errorf("no progress in the log for %s: %w; check the server and the network, then run again", maxOutage, err)
+	if now.Sub(o.began) > patience {
+		return fmt.Errorf("no progress in the log for %s: %w; check the server and the network, then run again", patience, err)
 	}
-	o.retryAt = now.Add(clock.Backoff(o.failures, 50*time.Millisecond, 5*time.Second))
+	o.retryAt = now.Add(clock.Backoff(o.failures, 50*time.Millisecond, min(5*time.Second, patience/4)))
 	return nil
 }
 

@@ -96,6 +96,20 @@ func (l *Log) inUse(holder int32) error {
 		errSlotInUse, l.options.Slot, holder)
 }
 
+// takeOver frees the slot from the pipeline's earlier leaders, and yields to a later one.
+func (l *Log) takeOver(ctx context.Context) error {
+	ended, superseded, err := l.options.Pool.TakeOver(ctx, l.options.Slot)
+	switch {
+	case err != nil:
+		return fmt.Errorf("take the replication slot %q over: %w", l.options.Slot, err)
+	case superseded:
+		return fmt.Errorf("%w %q: a daemon that took this pipeline over later; stop one of the two", errSlotInUse, l.options.Slot)
+	case ended > 0:
+		l.options.Logger.Info("ended the sessions that this pipeline had left on the server", "sessions", ended)
+	}
+	return nil
+}
+
 // whenSlotFree tries again while the slot is in use, since a sender outlives its client for a moment.
 func (l *Log) whenSlotFree(ctx context.Context, try func() error) error {
 	defer l.warnIfSlow("waiting for the replication slot")()
@@ -128,6 +142,9 @@ func (l *Log) Start(ctx context.Context) (source.Position, error) {
 }
 
 func (l *Log) ensureSlot(ctx context.Context, conn *pgconn.PgConn) error {
+	if err := l.takeOver(ctx); err != nil {
+		return err
+	}
 	slot, err := l.readSlot(ctx)
 	if err != nil {
 		return err
