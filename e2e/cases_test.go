@@ -3,7 +3,6 @@ package e2e_test
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -21,17 +20,11 @@ type sqlCase struct {
 
 // A block is what runs on the source between two runs of the daemon.
 type block struct {
-	sql     string
-	parks   map[string]string // table, and a word of the reason
-	mayCopy bool
+	sql    string
+	parks  map[string]string // table, and a word of the reason
+	copies []string          // the tables for which the log is not enough
+	lists  []string          // if set, all that the status and the warehouse may hold
 }
-
-// What the daemon heals by copying a table again. A block with none of it must come from the log.
-var (
-	healedByCopy = regexp.MustCompile(`(?im)^(/\*.*?\*/ )?(/\*!\d+ )?(CREATE|ALTER|DROP|RENAME|TRUNCATE|OPTIMIZE)\b|` +
-		`binlog_format = (STATEMENT|MIXED)|binlog_row_image = MINIMAL|PARTIAL_JSON|pg_drop_replication_slot|^VACUUM FULL`)
-	cascade = regexp.MustCompile(`(?i)ON (DELETE|UPDATE) (CASCADE|SET NULL)`)
-)
 
 func TestCases(t *testing.T) {
 	onEach(t, allServers, func(t *testing.T, flavor testbed.Flavor) {
@@ -39,28 +32,21 @@ func TestCases(t *testing.T) {
 		if err != nil || len(files) == 0 {
 			t.Fatalf("no cases: %v", err)
 		}
-		shared := testbed.Start(t, flavor)
+		shop := reusedShop{flavor: flavor}
+		defer shop.close(t)
 		for _, file := range files {
-			c := readCase(t, file, flavor)
+			c := readCase(t, file)
 			if !slices.Contains(c.flavors, testbed.Pick(flavor, string(flavor), "postgres")) {
 				continue
 			}
-			passed := t.Run(c.name, func(t *testing.T) {
-				source := shared
-				if len(c.serverFlags) > 0 {
-					source = testbed.Start(t, flavor, c.serverFlags...)
-				}
-				c.run(newMirror(t, source, testbed.Settings{"sink/table.properties.bucket": "2"}))
+			t.Run(c.name, func(t *testing.T) {
+				c.run(newMirror(t, c.source(t, &shop), testbed.Settings{"sink/table.properties.bucket": "2"}))
 			})
-			if !passed { // it may have left a prepared transaction that would block the next case
-				testbed.Must(t, shared.Close())
-				shared = testbed.Start(t, flavor)
-			}
 		}
 	})
 }
 
-func readCase(t *testing.T, file string, flavor testbed.Flavor) sqlCase {
+func readCase(t *testing.T, file string) sqlCase {
 	t.Helper()
 	text, err := os.ReadFile(file)
 	testbed.Must(t, err)
@@ -74,10 +60,15 @@ func readCase(t *testing.T, file string, flavor testbed.Flavor) sqlCase {
 			c.serverFlags = words[2:]
 		case strings.HasPrefix(line, "-- @parks"):
 			next.parks[words[2]] = words[3]
+		case strings.HasPrefix(line, "-- @copies"):
+			next.copies = words[2:]
+		case strings.HasPrefix(line, "-- @lists"):
+			next.lists = words[2:]
 		case strings.HasPrefix(line, "-- @sync"):
-			next.mayCopy = len(c.blocks) == 0 || healedByCopy.MatchString(next.sql) || !flavor.IsPostgres() && cascade.Match(text)
 			c.blocks = append(c.blocks, next)
 			next = block{parks: map[string]string{}}
+		case strings.HasPrefix(line, "-- @"):
+			t.Fatalf("%s has the unknown directive %s", file, words[1])
 		case !strings.HasPrefix(line, "-- "):
 			next.sql += line
 		}
@@ -88,12 +79,15 @@ func readCase(t *testing.T, file string, flavor testbed.Flavor) sqlCase {
 	return c
 }
 
-func (c sqlCase) run(m *mirror) {
-	if m.source.Flavor.IsPostgres() { // the slot goes with its database
-		m.source.ExecIn(m.t, "postgres", "DROP DATABASE shop WITH (FORCE); CREATE DATABASE shop OWNER "+testbed.User)
-	} else {
-		m.source.Exec(m.t, "DROP DATABASE IF EXISTS shop; DROP DATABASE IF EXISTS other; CREATE DATABASE shop;")
+func (c sqlCase) source(t *testing.T, shop *reusedShop) *testbed.Server {
+	t.Helper()
+	if len(c.serverFlags) > 0 {
+		return startShop(t, shop.flavor, "", c.serverFlags...)
 	}
+	return shop.emptied(t)
+}
+
+func (c sqlCase) run(m *mirror) {
 	var before testbed.Status
 	for i, b := range c.blocks {
 		m.t.Logf("block %d of %d", i+1, len(c.blocks))
@@ -102,33 +96,29 @@ func (c sqlCase) run(m *mirror) {
 		if len(b.parks) > 0 {
 			exitCode = testbed.ExitTableFault
 		}
-		m.expectExit(exitCode, "run", m.File, "--until-caught-up")
+		run := m.expectExit(exitCode, "run", m.File, "--until-caught-up")
 		after := m.status()
-		b.check(m, before, after)
+		m.assertConverged(after, b.parks, m.assertMirrors)
+		if strictCopies(c.name) {
+			b.checkCopies(m, before, after, run)
+			if b.lists != nil {
+				m.assertHoldsOnly(b.lists...)
+			}
+		}
 		before = after
 	}
 }
 
-func (b block) check(m *mirror, before, after testbed.Status) {
-	tables, err := m.source.Tables(m.database)
-	m.must(err)
-	for _, table := range tables {
-		got := after.Table(m.database + "." + table)
-		if word, parked := b.parks[table]; parked {
-			m.assertParked(table, regexp.QuoteMeta(word))
-			continue
-		}
-		if got.State != "streaming" || got.Copies < 1 {
-			m.t.Fatalf("want %s streaming after a copy, but it is %+v", table, got)
-		}
-		m.assertMirrors(table, strings.TrimPrefix(got.Sink, m.database+"."))
-		if was := before.Table(got.Source); !b.mayCopy && got.Copies != was.Copies {
-			m.t.Errorf("%s went from %d copies to %d, though the log had all its changes", table, was.Copies, got.Copies)
-		}
-	}
+// checkCopies allows one copy to a table that is new, or that was parked or dropped.
+func (b block) checkCopies(m *mirror, before, after testbed.Status, run testbed.Result) {
 	for _, got := range after.Tables {
-		if !slices.Contains(tables, strings.TrimPrefix(got.Source, m.database+".")) && got.State != "dropped" {
-			m.t.Fatalf("the source has no table %s, but it is %+v", got.Source, got)
+		was := before.Table(got.Source)
+		allowed := was.Copies
+		if was.State != "streaming" {
+			allowed++
+		}
+		if got.Copies > allowed && !slices.Contains(b.copies, strings.TrimPrefix(got.Source, m.database+".")) {
+			m.t.Errorf("%s went from %d copies to %d, though the log had all its changes: %s", got.Source, was.Copies, got.Copies, run)
 		}
 	}
 }

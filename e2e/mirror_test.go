@@ -200,6 +200,26 @@ func (m *mirror) awaitEqual(daemon *testbed.Command, table string) {
 	}))
 }
 
+// awaitRows is a cheaper awaitEqual for rows that are known: it scans only when the table's files have changed.
+func (m *mirror) awaitRows(daemon *testbed.Command, table string, want testbed.Table) {
+	m.t.Helper()
+	var scanned []string
+	difference := fmt.Errorf("%s has no files", table)
+	m.must(daemon.Await(func() error {
+		if files := filesUnder(m.t, testbed.TableDir(m.Warehouse, m.database, table)); !slices.Equal(files, scanned) {
+			got, err := m.Scan(m.database, table)
+			if err == nil {
+				scanned, err = files, testbed.Compare(got, want)
+			}
+			if err == nil {
+				return nil
+			}
+			difference = fmt.Errorf("the mirror of %s: %w", table, err)
+		}
+		return difference
+	}))
+}
+
 // assertEqual compares tables with the source through all three readers, and by key through Java.
 func (m *mirror) assertEqual(tables ...string) {
 	m.t.Helper()

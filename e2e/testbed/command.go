@@ -105,17 +105,18 @@ func (c *Command) Terminate() error {
 // Await polls until check returns nil. It gives up if the command ends or the timeout passes,
 // and then reports check's last error with the command's log.
 func (c *Command) Await(check func() error) error {
-	deadline := time.Now().Add(commandTimeout)
+	start := time.Now()
 	for {
 		err := check()
 		if err == nil {
 			return nil
 		}
-		if !c.Running() || time.Now().After(deadline) {
+		if !c.Running() || time.Since(start) > commandTimeout {
 			c.Kill()
 			result, _ := c.Result() // it has ended, so this cannot time out
 			return fmt.Errorf("gave up waiting: %w\n%s", err, result)
 		}
-		time.Sleep(50 * time.Millisecond)
+		// Most checks start a process, so a long wait asks less often.
+		time.Sleep(min(30*time.Millisecond+time.Since(start)/8, 250*time.Millisecond))
 	}
 }

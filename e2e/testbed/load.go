@@ -3,7 +3,6 @@ package testbed
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"sync/atomic"
@@ -59,7 +58,7 @@ func (l *Load) Stop() error {
 }
 
 func (l *Load) runSession(ctx context.Context, s *Server, pause time.Duration, next func() []string) error {
-	execute, hangUp, err := s.dialForWrites()
+	execute, hangUp, err := s.OpenSession()
 	if err != nil {
 		return err
 	}
@@ -74,20 +73,6 @@ func (l *Load) runSession(ctx context.Context, s *Server, pause time.Duration, n
 		time.Sleep(pause)
 	}
 	return nil
-}
-
-func (s *Server) dialForWrites() (execute func(string) error, hangUp func(), err error) {
-	if s.Flavor.IsPostgres() {
-		session, err := s.DialPostgres("")
-		return func(sql string) error { _, err := session.Query(sql); return err }, session.Close, err
-	}
-	conn, err := s.Dial()
-	return func(sql string) error {
-		if _, err := conn.Execute(sql); err != nil {
-			return fmt.Errorf("%s: %w", sql, err)
-		}
-		return nil
-	}, func() { _ = conn.Close() }, err
 }
 
 // isTransient is true of a deadlock and of a server that is going or gone.

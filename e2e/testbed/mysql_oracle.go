@@ -10,7 +10,7 @@ import (
 )
 
 func (s *Server) mysqlTables(database string) ([][]string, error) {
-	return s.Query("SHOW FULL TABLES FROM " + quote(database) + " WHERE Table_type <> 'VIEW'")
+	return s.Query("SHOW FULL TABLES FROM " + quote(database) + " WHERE Table_type NOT IN ('VIEW', 'SEQUENCE')")
 }
 
 func (s *Server) readMySQL(database, table string) (Table, error) {

@@ -22,7 +22,7 @@ func (s *Server) ReadExpected(database, table string) (Table, error) {
 	return want, nil
 }
 
-// Tables returns the names of a database's tables, without its views and partitions.
+// Tables returns the names of a database's tables, without its views, sequences and partitions.
 func (s *Server) Tables(database string) ([]string, error) {
 	rows, err := Pick(s.Flavor, s.mysqlTables, s.postgresTables)(database)
 	var names []string

@@ -83,6 +83,21 @@ func (s *Server) Dial() (*client.Conn, error) {
 	return conn, nil
 }
 
+// OpenSession opens a superuser's session on any kind of server. The caller hangs up.
+func (s *Server) OpenSession() (execute func(sql string) error, hangUp func(), err error) {
+	if s.Flavor.IsPostgres() {
+		session, err := s.DialPostgres("")
+		return func(sql string) error { _, err := session.Query(sql); return err }, session.Close, err
+	}
+	conn, err := s.Dial()
+	return func(sql string) error {
+		if _, err := conn.Execute(sql); err != nil {
+			return fmt.Errorf("%s: %w", sql, err)
+		}
+		return nil
+	}, func() { _ = conn.Close() }, err
+}
+
 // Query returns a small result as text, NULL being "". It runs as the superuser in a new session,
 // on Postgres in shop.
 func (s *Server) Query(sql string) ([][]string, error) {
