@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -50,12 +51,19 @@ func describeStatus(p *page, report status.Report) {
 	if report.LagSeconds != nil {
 		lag = fmt.Sprintf("%.1fs", *report.LagSeconds)
 	}
-	p.grid([][]string{
+	summary := [][]string{
 		{"Pipeline", report.Pipeline},
 		{"Checkpoint", fmt.Sprint(report.Checkpoint)},
 		{"Position", cmp.Or(report.Position, "none yet")},
 		{"Lag", lag},
-	})
+	}
+	if report.Cluster != nil {
+		summary = append(summary, describeCluster(*report.Cluster)...)
+	}
+	if report.Problem != "" {
+		summary = append(summary, []string{"Problem", report.Problem})
+	}
+	p.grid(summary)
 	p.line("")
 	lines := [][]string{{"SOURCE", "SINK", "STATE", "COPIES", "REASON"}}
 	for _, table := range report.Tables {
@@ -70,6 +78,21 @@ func describeStatus(p *page, report status.Report) {
 		for _, column := range slices.Sorted(maps.Keys(table.RenamedColumns)) {
 			p.line("The column %s of %s is named %s in the mirror.", column, table.Source, table.RenamedColumns[column])
 		}
+		for _, difference := range table.Differences {
+			p.line("In the mirror of %s, %s.", table.Source, difference)
+		}
+	}
+}
+
+func describeCluster(cluster status.Cluster) [][]string {
+	var members []string
+	for _, member := range cluster.Members {
+		members = append(members, member.Node+" ("+member.Address+")")
+	}
+	return [][]string{
+		{"Node", cluster.Node},
+		{"Leader", cmp.Or(cluster.Leader, "none; an election is under way")},
+		{"Members", strings.Join(members, ", ")},
 	}
 }
 

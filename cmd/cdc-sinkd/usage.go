@@ -45,13 +45,14 @@ func showHelp(help *cobra.Command, args []string) error {
 	return command.Help()
 }
 
-// argumentsOfUse demands the arguments that the command's Use line names.
+// argumentsOfUse demands the arguments that the command's Use line names. The last may be
+// written NAME... for one or more, or [NAME...] for any number.
 func argumentsOfUse(command *cobra.Command, args []string) error {
 	names := strings.Fields(command.Use)[1:]
 	switch {
-	case len(args) < len(names):
-		return usagef("%s is missing", names[len(args)])
-	case len(args) > len(names):
+	case len(args) < len(names) && !strings.HasPrefix(names[len(args)], "["):
+		return usagef("%s is missing", strings.TrimSuffix(names[len(args)], "..."))
+	case len(args) > len(names) && !strings.Contains(command.Use, "..."):
 		// The extra ones are not shown, since they may be the rest of a password.
 		return usagef("too many arguments: %s takes only %s", command.Name(), strings.Join(names, " and "))
 	}
