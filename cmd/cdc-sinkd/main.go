@@ -42,7 +42,7 @@ func newRootCommand() *cobra.Command {
 		Short: "Mirror MySQL, MariaDB and Postgres into Apache Paimon tables",
 		Long: `cdc-sinkd mirrors MySQL, MariaDB and Postgres into Apache Paimon primary-key tables.
 
-Exit codes: 0 done; 1 failed; 2 bad usage or pipeline file; 3 finished, but a table is parked.`,
+Exit codes: 0 done; 1 failed; 2 bad usage or pipeline file; 3 finished, but a table is parked or differs.`,
 		Example: `  export MYSQL_PASSWORD=...
   cdc-sinkd init mysql://cdc@127.0.0.1:3306/shop > shop.yaml
   cdc-sinkd check shop.yaml
@@ -65,7 +65,7 @@ Exit codes: 0 done; 1 failed; 2 bad usage or pipeline file; 3 finished, but a ta
 	root.SetUsageTemplate(inOurWords.Replace(root.UsageTemplate()))
 	root.SetFlagErrorFunc(explainFlagError)
 	root.AddCommand(newInitCommand(), newCheckCommand(), newRunCommand(), newStatusCommand(), newTeardownCommand(),
-		newResyncCommand(), newPauseCommand(), newResumeCommand(),
+		newVerifyCommand(), newResyncCommand(), newPauseCommand(), newResumeCommand(),
 		newTablesCommand(), newSnapshotsCommand(), newScanCommand())
 	return root
 }

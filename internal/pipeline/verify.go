@@ -1,0 +1,94 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/catalog"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/config"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/storage"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/verify"
+	"github.com/cdc-sinkd/cdc-sinkd/source/mysql"
+	"github.com/cdc-sinkd/cdc-sinkd/source/postgres"
+)
+
+// VerifyOptions configures Verify.
+type VerifyOptions struct {
+	// Tables is empty for all.
+	Tables []string
+	Repair bool
+	// Starting is called before each table.
+	Starting func(sink string)
+}
+
+// Verify compares tables with the source. After an error, the report has those that were finished.
+func Verify(ctx context.Context, cfg *config.Pipeline, options VerifyOptions) (verify.Report, error) {
+	report := verify.Report{Tables: []verify.Table{}}
+	store, state, err := readRecords(ctx, cfg)
+	if err != nil {
+		return report, err
+	}
+	if state.Number == 0 {
+		return report, fmt.Errorf("the pipeline %q has not run on this warehouse yet; start it with `cdc-sinkd run`", cfg.Daemon.ID)
+	}
+	sinks, err := findSinks(cfg, state, options.Tables)
+	if err != nil {
+		return report, err
+	}
+	scratch, err := makeVerifyScratch(cfg)
+	if err != nil {
+		return report, err
+	}
+	defer os.RemoveAll(scratch)
+	shares := shareOut(cfg)
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(shares.runtimeBytes)
+	}
+	src, err := openBesideDaemon(ctx, cfg, scratch)
+	if err != nil {
+		return report, err
+	}
+	defer closeSource(src)
+	if src.Identity() != state.Source {
+		return report, fmt.Errorf("the pipeline %q last mirrored another server (%s, not %s); "+
+			"point the file at that server, or run the pipeline first", cfg.Daemon.ID, state.Source, src.Identity())
+	}
+
+	verifier := verify.New(verify.Options{
+		Pipeline: cfg.Daemon.ID, Source: src, Store: store, Catalog: catalog.NewFilesystem(store), Daemon: newRequestClient(cfg, store),
+		Scratch: storage.NewScratch(scratch), Clock: clock.System{}, MemoryBytes: shares.copyBytes / 2,
+		RowsPerSecond: cfg.Daemon.CopyRowsPerSecond, Repair: options.Repair,
+	})
+	for _, sink := range sinks {
+		options.Starting(sink)
+		table, err := verifier.Table(ctx, sink)
+		if err != nil {
+			return report, err
+		}
+		report.Tables = append(report.Tables, table)
+	}
+	return report, nil
+}
+
+// makeVerifyScratch prefers the state folder, since the system's temporary one may be in memory.
+func makeVerifyScratch(cfg *config.Pipeline) (folder string, err error) {
+	for _, parent := range []string{cfg.Daemon.StateDir, os.TempDir()} {
+		if folder, err = os.MkdirTemp(parent, "cdc-sinkd-verify-"); err == nil {
+			return folder, nil
+		}
+	}
+	return "", fmt.Errorf("make a scratch folder: %w; make daemon.state.dir or TMPDIR writable for this user", err)
+}
+
+func openBesideDaemon(ctx context.Context, cfg *config.Pipeline, scratch string) (verify.Source, error) {
+	if cfg.Source.Type == config.Postgres {
+		return postgres.Open(ctx, postgresOptions(cfg.Source))
+	}
+	options := mysqlOptions(cfg.Source)
+	// The server would end the dump of a daemon with the same id.
+	options.ServerID, options.SpillDir, options.MemoryBytes = 0, scratch, shareOut(cfg).streamBytes
+	return mysql.Open(ctx, options)
+}

@@ -1,0 +1,170 @@
+package verify
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/request"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
+)
+
+const (
+	// maxGroup bounds the suspects of one trial, and so the keys of one repair.
+	maxGroup = 16384
+	// maxRounds is how often a key that keeps changing is tried.
+	maxRounds = 4
+)
+
+// suspect is a key whose rows differed at the last look.
+type suspect struct {
+	key string
+	// source and mirror have the hashes of each side's row, or nil if it has none.
+	source, mirror []byte
+	// changed says that a logged change may explain a difference.
+	changed bool
+}
+
+// lineup finds suspects by their keys.
+type lineup struct {
+	byKey map[string]*suspect
+	key   []byte
+}
+
+// each calls visit with the suspects among some rows, whose key is in the given columns.
+func (l *lineup) each(rows *row.Batch, key []int, visit func(s *suspect, i int)) {
+	for i := range rows.Len() {
+		l.key = row.AppendKey(l.key[:0], rows, key, i)
+		if s := l.byKey[string(l.key)]; s != nil {
+			visit(s, i)
+		}
+	}
+}
+
+// judge clears or convicts each of a group of suspects, or counts it as unverified.
+func (c *comparison) judge(ctx context.Context, open []*suspect) error {
+	var guilty []*suspect
+	for round := 1; len(open) > 0; round++ {
+		if err := c.examine(ctx, open); err != nil {
+			return err
+		}
+		open = slices.DeleteFunc(open, func(s *suspect) bool {
+			if !c.agrees(s) && !s.changed {
+				guilty = append(guilty, s)
+			}
+			return c.agrees(s) || !s.changed
+		})
+		if round == maxRounds || c.unreachable != nil {
+			break
+		}
+	}
+	if len(open) > 0 {
+		c.report.UnverifiedRows += int64(len(open))
+		if c.report.Reason = "the unverified rows kept changing"; c.unreachable != nil {
+			c.report.Reason = fmt.Sprintf("the unverified rows have changed since the last checkpoint, and %v", c.unreachable)
+		}
+	}
+	return c.convict(ctx, guilty)
+}
+
+func (c *comparison) agrees(s *suspect) bool {
+	return bytes.Equal(s.source, s.mirror) || s.source == nil && c.shape.KeepsRows
+}
+
+// examine reads the suspects on both sides, and marks those that changed meanwhile.
+func (c *comparison) examine(ctx context.Context, suspects []*suspect) error {
+	all := &lineup{byKey: make(map[string]*suspect, len(suspects))}
+	for _, s := range suspects {
+		*s, all.byKey[s.key] = suspect{key: s.key}, s
+	}
+	before, err := c.look(ctx)
+	if err != nil {
+		return err
+	}
+	// The read must see all that the earlier snapshot has.
+	if err := c.options.Source.AwaitVisible(ctx); err != nil {
+		return err
+	}
+	if err := c.readSource(ctx, suspects, all); err != nil {
+		return err
+	}
+	head, err := c.options.Source.Head(ctx)
+	if err != nil {
+		return err
+	}
+	after, err := c.catchUp(ctx, head)
+	if err != nil {
+		return err
+	}
+	if err := c.readMirror(ctx, after, suspects, all); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(suspects, func(s *suspect) bool { return !c.agrees(s) }) {
+		return nil
+	}
+	if err := c.markPublished(ctx, before, after, all); err != nil || after.position.Covers(head) {
+		return err
+	}
+	return c.markLogged(ctx, after, head, all)
+}
+
+func (c *comparison) readSource(ctx context.Context, suspects []*suspect, all *lineup) error {
+	for some := range slices.Chunk(suspects, row.BatchRows) {
+		keys, err := c.shape.keyRows(some)
+		if err != nil {
+			return err
+		}
+		err = c.options.Source.ReadRows(ctx, c.shape.Table, keys, func(fields *row.Batch) error {
+			columns, _, err := c.shape.route(fields)
+			if err == nil {
+				all.each(columns, c.shape.key, func(s *suspect, i int) { s.source = c.shape.appendHashes(nil, columns, i) })
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *comparison) readMirror(ctx context.Context, of *view, suspects []*suspect, all *lineup) error {
+	buckets, err := c.filesOf(ctx, of)
+	if err != nil {
+		return err
+	}
+	fields, err := c.shape.keyRows(suspects)
+	if err != nil {
+		return err
+	}
+	keys, routes, err := c.shape.route(fields)
+	for _, route := range routes {
+		err = c.place(of, route.Bucket).Lookup(ctx, buckets[route.Bucket], keys, route.Rows, func(columns *row.Batch) error {
+			all.each(columns, c.shape.key, func(s *suspect, i int) { s.mirror = c.shape.appendHashes(nil, columns, i) })
+			return nil
+		})
+		if err != nil {
+			break
+		}
+	}
+	return err
+}
+
+func (c *comparison) convict(ctx context.Context, guilty []*suspect) error {
+	repair := request.Request{Kind: request.Repair, Tables: []string{c.report.Sink}, KeyTypes: c.shape.Schema.KeyTypes()}
+	for _, s := range guilty {
+		repair.Keys = append(repair.Keys, []byte(s.key))
+		if c.report.DifferingRows++; len(c.report.Differences) < maxListed {
+			difference, err := c.shape.describe(s)
+			if err != nil {
+				return err
+			}
+			c.report.Differences = append(c.report.Differences, difference)
+		}
+	}
+	if c.repair == nil || len(guilty) == 0 {
+		return nil
+	}
+	return c.repair.ask(ctx, repair)
+}

@@ -1,0 +1,146 @@
+// Package verify compares mirrors with their live source.
+//
+// A survey reads both sides whole and finds the keys whose rows differ, of which lag explains
+// most. Those suspects then stand trial in groups: they are read from the source again and
+// compared with a snapshot that is past that read.
+//
+// Invariants:
+//   - A row is reported as different only if no logged change touched its key between a
+//     snapshot from before the read and one from after it. So neither lag nor a value that
+//     changes and changes back raises an alarm.
+//   - What cannot be decided is reported as unverified.
+//   - Memory does not grow with a table's size or its number of differences.
+//   - It takes no lock and changes no table. A repair is a request that holds only keys.
+//
+// A Verifier belongs to one goroutine.
+package verify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/catalog"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/request"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/storage"
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+)
+
+// Source is a database that can be verified against.
+type Source interface {
+	source.Source
+	source.RowReader
+	source.Peeker
+}
+
+// Daemon is how the pipeline's daemon is reached. Its errors are those of request.Client.
+type Daemon interface {
+	Ask(ctx context.Context, r request.Request) error
+	Hasten(ctx context.Context) error
+}
+
+// Options configures a Verifier.
+type Options struct {
+	// Pipeline is the daemon's id.
+	Pipeline string
+	Source   Source
+	Store    storage.Store
+	Catalog  catalog.Catalog
+	Daemon   Daemon
+	// Scratch is a local store that takes the keys being sorted.
+	Scratch storage.Store
+	Clock   clock.Clock
+	// MemoryBytes is for each of a survey's sorts, and for one group of suspects.
+	MemoryBytes int64
+	// RowsPerSecond limits a survey's read of the source, unless it is 0.
+	RowsPerSecond int64
+	Repair        bool
+}
+
+// Verifier verifies the tables of one pipeline.
+type Verifier struct {
+	options Options
+	// unreachable is why the daemon will not catch up, once that is known.
+	unreachable error
+}
+
+// New returns a Verifier.
+func New(options Options) *Verifier { return &Verifier{options: options} }
+
+// errMoved says that the table was replaced or redefined while it was being compared.
+var errMoved = errors.New("it was copied again or redefined each time that it was read; verify it again later")
+
+// Table verifies a table, given by its name in the warehouse, and repairs it if that is asked for.
+func (v *Verifier) Table(ctx context.Context, sink string) (Table, error) {
+	var repair *repairer
+	if v.options.Repair {
+		repair = &repairer{daemon: v.options.Daemon}
+	}
+	found, err := v.compare(ctx, sink, repair)
+	switch {
+	case err != nil || repair == nil || found.Result != Differs || found.DifferingRows == 0:
+		return found, err
+	case repair.pending:
+		found.Result, found.Reason = RepairPending, "no daemon is running; the next run will mend these rows"
+		return found, nil
+	}
+	after, err := v.compare(ctx, sink, nil)
+	switch {
+	case after.Result == Equal, after.Result == Unverified && after.UnverifiedRows > 0:
+		found.Result, found.Reason, found.UnverifiedRows = Repaired, after.Reason, after.UnverifiedRows
+		return found, err
+	case after.Result == Differs && after.DifferingRows > 0:
+		after.Reason = "it still differs after a repair; copy it again with `cdc-sinkd resync`"
+	}
+	return after, err
+}
+
+// compare starts over when the table moves under it, or its snapshot expires.
+func (v *Verifier) compare(ctx context.Context, sink string, repair *repairer) (Table, error) {
+	const attempts = 3
+	for attempt := 1; ; attempt++ {
+		c := &comparison{Verifier: v, repair: repair, report: Table{Sink: sink, Differences: []Difference{}}}
+		err := c.run(ctx)
+		if aside, ok := errors.AsType[setAside](err); ok {
+			return Table{Source: c.report.Source, Sink: sink, Result: aside.result, Reason: aside.reason, Differences: []Difference{}}, nil
+		}
+		passing := errors.Is(err, errMoved) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, source.ErrUnavailable)
+		switch {
+		case err == nil:
+			return c.report, nil
+		case passing && attempt < attempts:
+			err = clock.Sleep(ctx, v.options.Clock, clock.Backoff(attempt, 250*time.Millisecond, time.Second))
+		case errors.Is(err, errMoved):
+			return Table{Source: c.report.Source, Sink: sink, Result: Unverified, Reason: err.Error(), Differences: []Difference{}}, nil
+		}
+		if err != nil {
+			return Table{}, fmt.Errorf("verify %s: %w", sink, err)
+		}
+	}
+}
+
+// setAside ends a table's comparison with a result, rather than a failure.
+type setAside struct {
+	result Result
+	reason string
+}
+
+func (s setAside) Error() string { return s.reason }
+
+// repairer asks the daemon to read rows again.
+type repairer struct {
+	daemon Daemon
+	// pending says that a request waits for the next run.
+	pending bool
+}
+
+func (r *repairer) ask(ctx context.Context, repair request.Request) error {
+	err := r.daemon.Ask(ctx, repair)
+	if errors.Is(err, request.ErrNoDaemon) {
+		r.pending, err = true, nil
+	}
+	return err
+}
