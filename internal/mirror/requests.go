@@ -3,13 +3,127 @@ package mirror
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/request"
 )
 
-// requests is what the loop knows of operators' requests.
-type requests struct{}
+// requests is what the loop knows of operators' requests. They are collected, applied and
+// recorded in turn, so a file is removed only once its answer is durable.
+type requests struct {
+	box     request.Box
+	answers request.Answers
+	unsaved bool
+	// busy is set from finding requests until a look finds no more.
+	busy bool
+}
 
-// openRequests is called once the tables are restored. saved is the record's entry, or nil.
-func (m *Mirror) openRequests(context.Context, json.RawMessage) error { return nil }
+// openRequests is called once the tables are restored, so what was asked while no daemon ran
+// comes before any change. saved is the record's entry, or nil.
+func (m *Mirror) openRequests(ctx context.Context, saved json.RawMessage) error {
+	m.requests.box = request.NewBox(m.options.Store, m.options.Clock, m.options.ID)
+	answers, err := request.ParseAnswers(saved)
+	if err != nil {
+		return err
+	}
+	waiting, err := m.requests.box.Collect(ctx, answers)
+	if err != nil {
+		return warehouseFailure(err)
+	}
+	m.inbox.spawn(m.requests.box.AnswerPings)
+	return m.serveRequests(waiting)
+}
 
 // saveRequests is called at each barrier. It returns the record's entry, or nil if that is unchanged.
-func (m *Mirror) saveRequests() json.RawMessage { return nil }
+func (m *Mirror) saveRequests() json.RawMessage {
+	if !m.requests.unsaved {
+		return nil
+	}
+	m.requests.unsaved = false
+	entry, _ := json.Marshal(m.requests.answers) // strings cannot fail
+	return entry
+}
+
+func (m *Mirror) serveRequests(delivery request.Delivery) error {
+	r := &m.requests
+	if r.answers, r.busy = delivery.Answers, len(delivery.Letters) > 0; !r.busy {
+		m.collectRequests()
+		return nil
+	}
+	for _, letter := range delivery.Letters {
+		answer, err := request.Answer{ID: letter.ID}, m.obey(letter)
+		if _, fatal := errors.AsType[fatalError](err); fatal {
+			return err
+		}
+		if err != nil {
+			answer.Refusal = err.Error()
+			m.options.Logger.Warn("a request is refused", "request", letter.Kind, "reason", answer.Refusal)
+		}
+		r.answers = append(r.answers, answer)
+	}
+	r.unsaved = true
+	m.afterCheckpoint(m.collectRequests)
+	return nil
+}
+
+// collectRequests waits in the background for more. Every answer must be durable.
+func (m *Mirror) collectRequests() {
+	r := m.requests
+	m.inbox.request(func(ctx context.Context) result {
+		for warned := false; ; {
+			delivery, err := r.box.Collect(ctx, r.answers)
+			if err == nil && (r.busy || len(delivery.Letters) > 0) {
+				return func() error { return m.serveRequests(delivery) }
+			}
+			if err != nil && r.busy && m.options.UntilCaughtUp {
+				return func() error { return warehouseFailure(err) }
+			}
+			if err != nil && !warned && ctx.Err() == nil {
+				m.options.Logger.Warn("requests cannot be read, and will be tried again", "error", err)
+			}
+			warned = err != nil
+			if clock.Sleep(ctx, m.options.Clock, request.PollPeriod) != nil {
+				return func() error { return nil }
+			}
+		}
+	})
+}
+
+// obey does what it can of a request, and returns why not the rest.
+func (m *Mirror) obey(letter request.Letter) error {
+	var act func(*table) error
+	switch letter.Kind {
+	case request.Checkpoint:
+		return nil
+	case request.Resync:
+		act = m.resync
+	case request.Pause:
+		act = m.pause
+	case request.Resume:
+		act = m.resume
+	default:
+		if letter.Fault != nil {
+			return letter.Fault
+		}
+		return fmt.Errorf("the daemon does not know the request %q; ask with the release that it runs", letter.Kind)
+	}
+	bySink := make(map[string]*table, len(m.tables))
+	for _, t := range m.tables {
+		bySink[t.sink.String()] = t
+	}
+	var refusals []error
+	for _, name := range letter.Tables {
+		err := errors.New("the pipeline no longer has the table; list its tables with `cdc-sinkd status`")
+		if t := bySink[name]; t != nil {
+			err = act(t)
+		}
+		if err != nil {
+			refusals = append(refusals, fmt.Errorf("%s %s: %w", letter.Kind, name, err))
+		} else {
+			m.options.Logger.Info("obeying a request", "request", letter.Kind, "table", name)
+		}
+	}
+	return errors.Join(refusals...)
+}

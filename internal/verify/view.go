@@ -128,6 +128,8 @@ func (c *comparison) filesOf(ctx context.Context, of *view) (map[paimon.Bucket][
 func (c *comparison) place(of *view, bucket paimon.Bucket) *lsm.Files {
 	return &lsm.Files{
 		Store: c.options.Store, Table: of.Name, Bucket: bucket, Schema: of.Plan.Schema,
-		SchemaByID: func(ctx context.Context, id int64) (*paimon.Schema, error) { return c.options.Catalog.Schema(ctx, of.Name, id) },
+		SchemaByID: func(ctx context.Context, id int64) (*paimon.Schema, error) {
+			return c.options.Catalog.Schema(ctx, of.Name, id)
+		},
 	}
 }
