@@ -26,10 +26,13 @@ func newRunCommand() *cobra.Command {
 run resumes from the last checkpoint in the warehouse.
 
 SIGTERM or Ctrl-C takes a last checkpoint and exits 0. A second signal exits at
-once, which loses nothing either.
+once, which loses nothing either. SIGHUP reads the pipeline file again.
 
-With --until-caught-up, the exit code is 3 if a table ends parked, and 1 if a
-signal comes first.`,
+With daemon.cluster, the nodes elect one of them to do this, and replace it when
+it stops or fails.
+
+With --until-caught-up, the daemon runs as a single node. The exit code is 3 if
+a table ends parked, and 1 if it is stopped first.`,
 		Example: `  cdc-sinkd run shop.yaml
   cdc-sinkd run shop.yaml --until-caught-up
   cdc-sinkd run shop.yaml --log-format json --log-level warn`,
@@ -40,12 +43,16 @@ signal comes first.`,
 	level := addChoice(command, "log-level", "info", "the least level to log", "debug", "info", "warn", "error")
 	format := addChoice(command, "log-format", "auto", "auto is progress bars on a terminal, else text", "auto", "text", "json")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		cfg, err := config.Load(args[0])
+		// Before all else, since by default SIGHUP ends a process. It is never reset, for the same reason.
+		hangups := make(chan os.Signal, 1)
+		signal.Notify(hangups, syscall.SIGHUP)
+		load := func() (*config.Pipeline, error) { return config.Load(args[0]) }
+		cfg, err := load()
 		if err != nil {
 			return err
 		}
 		logger, bars := newLogger(command.ErrOrStderr(), format.value, logLevels[level.value])
-		options := pipeline.RunOptions{UntilCaughtUp: *untilCaughtUp, Logger: logger}
+		options := pipeline.RunOptions{UntilCaughtUp: *untilCaughtUp, Logger: logger, Reloads: hangups, Load: load}
 		if bars != nil {
 			defer bars.close()
 			options.Started = bars.follow
@@ -58,9 +65,6 @@ signal comes first.`,
 func runPipeline(ctx context.Context, cfg *config.Pipeline, options pipeline.RunOptions) error {
 	ctx, release := cancelOnSignal(ctx, options.Logger)
 	defer release()
-	for _, notice := range cfg.Notices {
-		options.Logger.Warn(notice)
-	}
 	report, err := pipeline.Run(ctx, cfg, options)
 	if err != nil || !options.UntilCaughtUp {
 		return err

@@ -2,9 +2,11 @@
 // cluster of one, with no port and no wait for an election.
 //
 // Invariants:
-//   - The Raft log holds no rows and no positions, so its folder is safe to lose.
 //   - Leadership only saves wasted work. Checkpoint records fence a stale leader.
-//   - The state's size does not grow with the number of restarts.
+//   - The Raft log holds the members and one empty entry for each election. It is kept in memory
+//     and never compacted, so a leader can always bring a node that forgot it up to date.
+//   - A node's members are those of its own settings. They are never changed through the log.
+//   - Raft knows nodes by name. An address is looked up, and resolved, at each dial.
 //
 // A Node is safe for concurrent use.
 package election
@@ -14,10 +16,21 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/config"
+)
+
+const (
+	// silence is how long followers do without a leader, and a leader without a majority.
+	silence = 750 * time.Millisecond
+	// loneName is the name of a node without a cluster.
+	loneName = "local"
 )
 
 var (
@@ -28,16 +41,22 @@ var (
 // Options configure a Node.
 type Options struct {
 	// Dir holds the Raft state and nothing else. It is made if absent.
-	Dir    string
-	NodeID string
+	Dir string
+	// Peers is nil for a single node.
+	Peers *Peers
+	// Report answers Peers.Report with a value that has a JSON form.
+	Report func(context.Context) any
 	Logger *slog.Logger
 }
 
 // Node is one member of a Raft cluster.
 type Node struct {
-	raft   *raft.Raft
-	state  *state
-	logger *slog.Logger
+	raft    *raft.Raft
+	state   *state
+	options Options
+	// port is nil for a single node.
+	port      *port
+	restUntil atomic.Pointer[time.Time]
 
 	// leaderships offers the context of the current term for as long as the node leads.
 	leaderships chan context.Context
@@ -51,63 +70,92 @@ func Start(options Options) (*Node, error) {
 	if options.Logger == nil {
 		options.Logger = slog.New(slog.DiscardHandler)
 	}
-	config := raft.DefaultConfig()
-	config.LocalID = raft.ServerID(options.NodeID)
-	config.Logger = newRaftLogger(options.Logger)
-	config.TrailingLogs = 1
-	if err := raft.ValidateConfig(config); err != nil {
-		return nil, fmt.Errorf("configure Raft: %w", err)
-	}
-	state, err := openState(options.Dir, config)
+	state, err := openState(options.Dir, options.Logger)
 	if err != nil {
 		return nil, err
 	}
-	instance, err := state.startRaft(config)
-	if err != nil {
-		return nil, errors.Join(err, state.close())
-	}
 	n := &Node{
-		raft: instance, state: state, logger: options.Logger,
+		state: state, options: options,
 		leaderships: make(chan context.Context), stop: make(chan struct{}), stopped: make(chan struct{}),
+	}
+	if err := n.startRaft(); err != nil {
+		return nil, errors.Join(err, n.release())
 	}
 	n.closeOnce = sync.OnceValue(n.close)
 	go n.followLeadership()
-
-	// A shorter timeout makes a follower look for its leader at once, and so call an election,
-	// without the idle cost of timeouts that really are short.
-	reloadable := instance.ReloadableConfig()
-	reloadable.HeartbeatTimeout -= time.Millisecond
-	if err := instance.ReloadConfig(reloadable); err != nil {
-		return nil, errors.Join(fmt.Errorf("call an election: %w", err), n.Close())
-	}
 	return n, nil
 }
 
-// Lead waits until the node leads. The context that it returns ends with ctx, or when the
-// node loses leadership or is closed.
-func (n *Node) Lead(ctx context.Context) (context.Context, error) {
-	select {
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	case <-n.stopped:
-		return nil, errClosed
-	case term := <-n.leaderships:
-		leading, cancel := context.WithCancelCause(ctx)
-		context.AfterFunc(term, func() { cancel(context.Cause(term)) })
-		return leading, nil
+func (n *Node) startRaft() (err error) {
+	cluster := &config.Cluster{Node: loneName, Peers: map[string]string{loneName: ""}}
+	var transport raft.Transport
+	_, transport = raft.NewInmemTransport(loneName)
+	logger := newRaftLogger(n.options.Logger)
+	if peers := n.options.Peers; peers != nil {
+		if n.port, err = listen(peers, n.options.Logger); err != nil {
+			return err
+		}
+		cluster, transport = peers.cluster, n.port.newTransport(logger)
 	}
+	settings := raft.DefaultConfig()
+	settings.LocalID, settings.Logger = raft.ServerID(cluster.Node), logger
+	settings.HeartbeatTimeout, settings.ElectionTimeout, settings.LeaderLeaseTimeout = silence+time.Millisecond, silence+time.Millisecond, silence
+	settings.CommitTimeout, settings.SnapshotThreshold = silence/3, math.MaxUint64
+	log, err := newLog(cluster.Names())
+	if err == nil {
+		n.raft, err = raft.NewRaft(settings, emptyMachine{}, log, n.state, raft.NewDiscardSnapshotStore(), transport)
+	}
+	if err == nil && len(cluster.Peers) == 1 {
+		// A shorter timeout makes a follower look for its leader at once, and so call an election,
+		// without the idle cost of timeouts that really are short.
+		reloadable := n.raft.ReloadableConfig()
+		reloadable.HeartbeatTimeout = silence
+		err = n.raft.ReloadConfig(reloadable)
+	}
+	if err != nil {
+		return fmt.Errorf("start Raft: %w", err)
+	}
+	if n.port != nil {
+		n.port.serve(n.answer)
+	}
+	return nil
+}
+
+// Lead waits until the node leads. The context that it returns ends when the node loses
+// leadership or is closed.
+func (n *Node) Lead(ctx context.Context) (context.Context, error) {
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case <-n.stopped:
+			return nil, errClosed
+		case leading := <-n.leaderships:
+			if n.Leads() {
+				return leading, nil
+			}
+			// Raft has stepped down, and is about to say so.
+			select {
+			case <-leading.Done():
+			case <-ctx.Done():
+			}
+		}
+	}
+	return nil, context.Cause(ctx)
+}
+
+// Leads reports whether the node believes that it is the leader.
+func (n *Node) Leads() bool { return n.raft.State() == raft.Leader }
+
+// Leader is the name of the node that this one follows or is. It is empty during an election.
+func (n *Node) Leader() string {
+	_, id := n.raft.LeaderWithID()
+	return string(id)
 }
 
 func (n *Node) followLeadership() {
 	defer close(n.stopped)
-	for isLeader := false; ; {
-		if isLeader {
-			n.trimLog()
-		}
-		var isOpen bool
-		if isLeader, isOpen = n.awaitChange(isLeader); !isOpen {
-			return
-		}
+	for isLeader, isOpen := false, true; isOpen; {
+		isLeader, isOpen = n.awaitChange(isLeader)
 	}
 }
 
@@ -131,27 +179,22 @@ func (n *Node) awaitChange(isLeader bool) (leadsNow, isOpen bool) {
 	}
 }
 
-// trimLog drops the entries that each term adds. Raft's own trigger waits minutes and for
-// thousands of entries, which a daemon that keeps restarting never reaches.
-func (n *Node) trimLog() {
-	const longestLog = 32
-	length, err := n.state.logLength()
-	if err == nil && length > longestLog {
-		// A snapshot covers only what the state machine has seen, and it sees a barrier.
-		if err = n.raft.Barrier(0).Error(); err == nil {
-			err = n.raft.Snapshot().Error()
-		}
-	}
-	if err != nil {
-		n.logger.Warn("cannot trim the Raft log", "error", err)
-	}
-}
-
 // Close gives up leadership and releases the state. Later calls return the first one's result.
 func (n *Node) Close() error { return n.closeOnce() }
 
 func (n *Node) close() error {
 	close(n.stop)
 	<-n.stopped
-	return errors.Join(n.raft.Shutdown().Error(), n.state.close())
+	return n.release()
+}
+
+func (n *Node) release() (err error) {
+	// The port goes first, since Raft waits for its calls to nodes that do not answer.
+	if n.port != nil {
+		n.port.close()
+	}
+	if n.raft != nil {
+		err = n.raft.Shutdown().Error()
+	}
+	return errors.Join(err, n.state.close())
 }

@@ -32,15 +32,9 @@ func lead(t *testing.T, options Options) (*Node, context.Context) {
 	return node, leading
 }
 
-func TestLeadershipEndsWithTheNodeOrTheCaller(t *testing.T) {
-	node, leading := lead(t, Options{Dir: t.TempDir(), NodeID: "a"})
-	ctx, cancel := context.WithCancel(t.Context())
-	second, err := node.Lead(ctx)
-	must(t, err)
-	cancel()
-	<-second.Done()
+func TestLeadershipEndsWithTheNode(t *testing.T) {
+	node, leading := lead(t, Options{Dir: t.TempDir()})
 	must(t, leading.Err())
-
 	must(t, node.Close())
 	<-leading.Done()
 	if _, err := node.Lead(t.Context()); !errors.Is(err, errClosed) || !errors.Is(context.Cause(leading), errClosed) {
@@ -48,27 +42,21 @@ func TestLeadershipEndsWithTheNodeOrTheCaller(t *testing.T) {
 	}
 }
 
-func TestStateStaysSmallOverRestarts(t *testing.T) {
+func TestTheTermOutlivesTheProcess(t *testing.T) {
 	dir := t.TempDir()
-	for restart := range 80 {
-		node, _ := lead(t, Options{Dir: dir, NodeID: "a"})
-		length, err := node.state.logLength()
-		must(t, err)
-		must(t, node.Close())
-		if length > 35 {
-			t.Fatalf("restart %d: the log has %d entries", restart, length)
+	for want := range uint64(3) {
+		node, _ := lead(t, Options{Dir: dir})
+		if got := node.raft.CurrentTerm(); got != firstTerm+1+want {
+			t.Errorf("start %d leads in term %d", want, got)
 		}
-	}
-	snapshots, err := os.ReadDir(filepath.Join(dir, "snapshots"))
-	if err != nil || len(snapshots) != 1 {
-		t.Fatalf("snapshots = %v, %v", snapshots, err)
+		must(t, node.Close())
 	}
 }
 
 func TestRaftLogsOnlyAtDebugLevel(t *testing.T) {
 	for level, wantLines := range map[slog.Level]bool{slog.LevelInfo: false, slog.LevelDebug: true} {
 		var log bytes.Buffer
-		node, _ := lead(t, Options{Dir: t.TempDir(), NodeID: "a", Logger: slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: level}))})
+		node, _ := lead(t, Options{Dir: t.TempDir(), Logger: slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: level}))})
 		must(t, node.Close())
 		if (log.Len() > 0) != wantLines {
 			t.Errorf("at %v the log is %q", level, log.String())
@@ -97,7 +85,7 @@ func TestUnusableStateIsRefusedAndSafeToDelete(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			options := Options{Dir: filepath.Join(t.TempDir(), "raft"), NodeID: "a"}
+			options := Options{Dir: filepath.Join(t.TempDir(), "raft")}
 			node, _ := lead(t, options)
 			must(t, node.Close())
 			damage(t, filepath.Join(options.Dir, databaseName))
@@ -110,14 +98,10 @@ func TestUnusableStateIsRefusedAndSafeToDelete(t *testing.T) {
 	}
 }
 
-func TestStateOfAnotherNodeOrProcessIsRefused(t *testing.T) {
+func TestStateOfAnotherProcessIsRefused(t *testing.T) {
 	dir := t.TempDir()
-	node, _ := lead(t, Options{Dir: dir, NodeID: "a"})
-	if _, err := Start(Options{Dir: dir, NodeID: "a"}); err == nil || !strings.Contains(err.Error(), "in use") {
+	lead(t, Options{Dir: dir})
+	if _, err := Start(Options{Dir: dir}); err == nil || !strings.Contains(err.Error(), "in use") {
 		t.Errorf("while open: %v", err)
-	}
-	must(t, node.Close())
-	if _, err := Start(Options{Dir: dir, NodeID: "b"}); err == nil || !strings.Contains(err.Error(), `no member "b"`) {
-		t.Errorf("as another node: %v", err)
 	}
 }

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime/debug"
-	"slices"
 	"syscall"
 	"time"
 
@@ -18,8 +18,7 @@ import (
 	bbolterrors "go.etcd.io/bbolt/errors"
 )
 
-// The folder holds raft.db, with the log, the votes and the format's version, and Raft's
-// snapshots/, which carry only the list of members.
+// The folder holds raft.db, with the format's version, the current term and the last vote.
 const (
 	databaseName  = "raft.db"
 	versionKey    = "cdc-sinkd.format"
@@ -27,50 +26,58 @@ const (
 	lockTimeout   = time.Second
 )
 
-// state is what a node keeps on disk.
+// state is a node's term and vote. Raft panics if it cannot save those, so they are kept in
+// memory and written through: a full disk costs no more than a lost one.
 type state struct {
-	dir       string
-	store     *raftboltdb.BoltStore
-	snapshots *raft.FileSnapshotStore
+	dir    string
+	logger *slog.Logger
+	disk   *raftboltdb.BoltStore
+	*raft.InmemStore
 }
 
-func openState(dir string, config *raft.Config) (*state, error) {
-	s := &state{dir: dir}
+func openState(dir string, logger *slog.Logger) (*state, error) {
+	s := &state{dir: dir, logger: logger, InmemStore: raft.NewInmemStore()}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, s.explain(err)
 	}
-	err := s.guard(func() (err error) {
-		path := filepath.Join(dir, databaseName)
-		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-			if err := create(path, config); err != nil {
-				return err
-			}
-		}
-		if s.store, err = openStore(path); err != nil {
-			return err
-		}
-		version, err := s.store.Get([]byte(versionKey))
-		if err != nil {
-			return fmt.Errorf("read its format version: %w", err)
-		}
-		if string(version) != formatVersion {
-			return fmt.Errorf("it has format version %q, and this build reads only %s", version, formatVersion)
-		}
-		s.snapshots, err = raft.NewFileSnapshotStoreWithLogger(dir, 1, config.Logger)
-		return err
-	})
-	if err != nil {
+	if err := s.guard(s.load); err != nil {
 		return nil, errors.Join(err, s.close())
 	}
 	return s, nil
+}
+
+func (s *state) load() (err error) {
+	path := filepath.Join(s.dir, databaseName)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if err := create(path); err != nil {
+			return err
+		}
+	}
+	if s.disk, err = openStore(path); err != nil {
+		return err
+	}
+	version, err := s.disk.Get([]byte(versionKey))
+	if err != nil {
+		return fmt.Errorf("read its format version: %w", err)
+	}
+	if string(version) != formatVersion {
+		return fmt.Errorf("it has format version %q, and this build reads only %s", version, formatVersion)
+	}
+	// These are Raft's keys. One that was never saved reads as zero.
+	for _, key := range []string{"CurrentTerm", "LastVoteTerm"} {
+		term, _ := s.disk.GetUint64([]byte(key))
+		err = errors.Join(err, s.InmemStore.SetUint64([]byte(key), max(term, firstTerm)))
+	}
+	candidate, _ := s.disk.Get([]byte("LastVoteCand"))
+	return errors.Join(err, s.InmemStore.Set([]byte("LastVoteCand"), candidate))
 }
 
 func openStore(path string) (*raftboltdb.BoltStore, error) {
 	return raftboltdb.New(raftboltdb.Options{Path: path, BoltOptions: &bbolt.Options{Timeout: lockTimeout}})
 }
 
-// create builds the database under another name, so that a crash cannot leave half a cluster.
-func create(path string, config *raft.Config) error {
+// create builds the database under another name, so that a crash cannot leave one without a version.
+func create(path string) error {
 	temporary := path + ".new"
 	if err := os.RemoveAll(temporary); err != nil {
 		return err
@@ -79,36 +86,44 @@ func create(path string, config *raft.Config) error {
 	if err != nil {
 		return err
 	}
-	address, transport := raft.NewInmemTransport(raft.ServerAddress(config.LocalID))
-	members := raft.Configuration{Servers: []raft.Server{{ID: config.LocalID, Address: address}}}
-	err = errors.Join(
-		store.Set([]byte(versionKey), []byte(formatVersion)),
-		raft.BootstrapCluster(config, store, store, raft.NewDiscardSnapshotStore(), transport, members),
-		store.Close(),
-	)
-	if err != nil {
+	if err := errors.Join(store.Set([]byte(versionKey), []byte(formatVersion)), store.Close()); err != nil {
 		return err
 	}
 	return os.Rename(temporary, path)
 }
 
-func (s *state) startRaft(config *raft.Config) (instance *raft.Raft, err error) {
-	err = s.guard(func() error {
-		_, transport := raft.NewInmemTransport(raft.ServerAddress(config.LocalID))
-		if instance, err = raft.NewRaft(config, emptyMachine{}, s.store, s.store, s.snapshots, transport); err != nil {
-			return err
-		}
-		// A node that is no member would wait for ever for its turn.
-		isThisNode := func(server raft.Server) bool { return server.ID == config.LocalID }
-		if !slices.ContainsFunc(instance.GetConfiguration().Configuration().Servers, isThisNode) {
-			return errors.Join(fmt.Errorf("it has no member %q", config.LocalID), instance.Shutdown().Error())
-		}
-		return nil
-	})
-	return instance, err
+// Set implements raft.StableStore.
+func (s *state) Set(key, value []byte) error {
+	s.warnUnsaved(s.disk.Set(key, value))
+	return s.InmemStore.Set(key, value)
 }
 
-// guard turns the panics and memory faults with which bbolt and Raft meet a damaged file into errors.
+// SetUint64 implements raft.StableStore.
+func (s *state) SetUint64(key []byte, value uint64) error {
+	s.warnUnsaved(s.disk.SetUint64(key, value))
+	return s.InmemStore.SetUint64(key, value)
+}
+
+func (s *state) warnUnsaved(err error) {
+	if err != nil {
+		s.logger.Warn("cannot save the Raft term or vote; going on without", "folder", s.dir, "error", err)
+	}
+}
+
+const firstTerm = 1
+
+// newLog starts a log with the members. Every node's first entry has the same index and term,
+// so no leader replaces it, and each node keeps the members of its own pipeline file.
+func newLog(names []string) (raft.LogStore, error) {
+	var members raft.Configuration
+	for _, name := range names {
+		members.Servers = append(members.Servers, raft.Server{ID: raft.ServerID(name), Address: raft.ServerAddress(name)})
+	}
+	log := raft.NewInmemStore()
+	return log, log.StoreLog(&raft.Log{Index: 1, Term: firstTerm, Type: raft.LogConfiguration, Data: raft.EncodeConfiguration(members)})
+}
+
+// guard turns the panics and memory faults with which bbolt meets a damaged file into errors.
 func (s *state) guard(read func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
@@ -133,17 +148,11 @@ func (s *state) explain(err error) error {
 	return fmt.Errorf("cannot use the Raft state in %s: %w; %s", s.dir, err, fix)
 }
 
-func (s *state) logLength() (uint64, error) {
-	first, firstErr := s.store.FirstIndex()
-	last, lastErr := s.store.LastIndex()
-	return last - first + 1, errors.Join(firstErr, lastErr)
-}
-
 func (s *state) close() error {
-	if s.store == nil {
+	if s.disk == nil {
 		return nil
 	}
-	return s.store.Close()
+	return s.disk.Close()
 }
 
 // emptyMachine is the replicated state, of which an election needs none.

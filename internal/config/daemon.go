@@ -37,7 +37,7 @@ func readDaemon(b *block, pipelineName string) Daemon {
 	listen := b.take("http.listen")
 	d.HTTPListen, d.HTTPListenIsDefault = readListen(listen), listen == nil
 	d.CopyRowsPerSecond = b.take("copy.max-rows-per-second").integer(0, 0, math.MaxInt32)
-	b.refuseUnbuilt("remove it, and the daemon runs as a single node", "cluster", "cluster.*")
+	d.Cluster = readCluster(b)
 	b.refuseUnbuilt("remove it, and tables are copied again without approval", "copy.approve-above")
 	b.refuseRest()
 	return d

@@ -73,6 +73,8 @@ type Daemon struct {
 	HTTPListenIsDefault bool
 	// CopyRowsPerSecond is 0 for no limit.
 	CopyRowsPerSecond int64
+	// Cluster is nil for a single node.
+	Cluster *Cluster
 }
 
 // Load reads and validates a pipeline file. Any error is an *Error.

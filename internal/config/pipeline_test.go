@@ -169,7 +169,6 @@ func TestEachMistakeGivesOneFaultAtItsPlace(t *testing.T) {
 		{withDaemon("checkpoint: {interval: 1s}"), "14:3", "checkpoint.interval"},
 		{withDaemon("id: ../up"), "14:7", "cannot name a folder"},
 		{withDaemon("http.listen: 9470"), "14:16", "host:port"},
-		{withDaemon("cluster: {node: a}"), "14:3", "not supported"},
 		{minimal + "daemon: &loop\n  id: *loop\n", "13:9", "block of keys"},
 		{minimal + "  state." + bomb + "daemon: {id: *a59}\n", "72:14", "is a list"},
 	} {

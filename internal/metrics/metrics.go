@@ -21,6 +21,8 @@ type Metrics struct {
 	rows        *prometheus.CounterVec
 	lossyValues *prometheus.CounterVec
 	commits     prometheus.Histogram
+	// retainedWAL registers its gauge at the first call.
+	retainedWAL func() prometheus.Gauge
 	// loggedLosses has a lossyColumn for each column already logged.
 	loggedLosses sync.Map
 }
@@ -49,6 +51,12 @@ func New(registry prometheus.Registerer, logger *slog.Logger) *Metrics {
 			Help:    "Time from a checkpoint's barrier until its snapshots are published.",
 			Buckets: prometheus.ExponentialBuckets(0.01, 2, 14),
 		}),
+		retainedWAL: sync.OnceValue(func() prometheus.Gauge {
+			return factory.NewGauge(prometheus.GaugeOpts{
+				Name: "cdc_sinkd_retained_wal_bytes",
+				Help: "WAL that the Postgres server keeps for the pipeline's replication slot.",
+			})
+		}),
 	}
 }
 
@@ -65,14 +73,24 @@ func (m *Metrics) ExportLag(lagSeconds func() *float64) {
 	})
 }
 
-// ExportRetainedWAL registers a Postgres source's gauge and returns its setter. It is NaN until set.
+// ExportRetainedWAL returns the setter of a Postgres source's gauge, which is NaN until that is called.
 func (m *Metrics) ExportRetainedWAL() func(bytes int64) {
-	gauge := m.factory.NewGauge(prometheus.GaugeOpts{
-		Name: "cdc_sinkd_retained_wal_bytes",
-		Help: "WAL that the Postgres server keeps for the pipeline's replication slot.",
-	})
+	gauge := m.retainedWAL()
 	gauge.Set(math.NaN())
 	return func(bytes int64) { gauge.Set(float64(bytes)) }
+}
+
+// ExportLeader registers the node's Raft role, which is asked for at each scrape.
+func (m *Metrics) ExportLeader(leads func() bool) {
+	m.factory.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "cdc_sinkd_raft_leader",
+		Help: "1 on the node that leads, and 0 on the others. A single node leads.",
+	}, func() float64 {
+		if leads() {
+			return 1
+		}
+		return 0
+	})
 }
 
 // Committed measures one checkpoint.

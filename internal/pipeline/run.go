@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,21 +8,19 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"runtime/debug"
+	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
 	"github.com/cdc-sinkd/cdc-sinkd/checkpoint"
 	"github.com/cdc-sinkd/cdc-sinkd/commit/election"
-	"github.com/cdc-sinkd/cdc-sinkd/internal/backfill"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/config"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/metrics"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/mirror"
-	"github.com/cdc-sinkd/cdc-sinkd/internal/schedule"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/server"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/status"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/storage"
@@ -35,46 +32,65 @@ var ErrInterrupted = mirror.ErrInterrupted
 
 // RunOptions configures Run.
 type RunOptions struct {
+	// UntilCaughtUp also makes a node of a cluster run alone.
 	UntilCaughtUp bool
 	Logger        *slog.Logger
 	// Started, if set, is called once with a function that is cheap and safe to poll.
 	Started func(report func() status.Report)
+	// Load reads the pipeline file again, whenever Reloads receives.
+	Load    func() (*config.Pipeline, error)
+	Reloads <-chan os.Signal
 }
 
-// Run is the daemon. When ctx ends it takes a last checkpoint and returns.
+// Run is the daemon. When ctx ends it takes a last checkpoint, hands over, and returns.
 func Run(ctx context.Context, cfg *config.Pipeline, options RunOptions) (status.Report, error) {
-	d := &daemon{cfg: cfg, options: options, registry: prometheus.NewRegistry()}
+	d := &daemon{options: options, logger: options.Logger, registry: prometheus.NewRegistry(), reloaded: make(chan struct{}, 1)}
 	defer d.release()
-	d.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	d.metrics = metrics.New(d.registry, options.Logger)
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(shareOut(cfg).runtimeBytes)
+	d.adopt(cfg)
+	if !options.UntilCaughtUp {
+		d.cluster = cfg.Daemon.Cluster
 	}
+	d.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	d.metrics = metrics.New(d.registry, d.logger)
+	d.metrics.ExportLag(d.lagSeconds)
+	d.metrics.ExportLeader(d.leads)
 
-	m, leading, err := d.start(ctx)
+	err := d.start(ctx, cfg)
 	switch {
-	case ctx.Err() != nil && options.UntilCaughtUp:
-		return status.Report{}, ErrInterrupted
 	case ctx.Err() != nil:
-		return status.Report{}, nil
+		return status.Report{}, d.interrupted()
 	case err != nil:
 		return status.Report{}, err
 	}
 	if options.Started != nil {
-		options.Started(m.Report)
+		options.Started(d.view.runningReport)
 	}
-	err = m.Run(leading)
-	return m.Report(), err
+	watching, stopWatching := context.WithCancel(ctx)
+	var watcher sync.WaitGroup
+	watcher.Go(func() { d.followReloads(watching) })
+	defer watcher.Wait()
+	defer stopWatching()
+	return d.supervise(ctx)
 }
 
-// daemon is the parts of one run.
+// daemon is what lasts for the whole process. The source and the stages last for one term.
 type daemon struct {
-	cfg      *config.Pipeline
 	options  RunOptions
+	logger   *slog.Logger
 	registry *prometheus.Registry
 	metrics  *metrics.Metrics
-	source   source.Source
 	store    *storage.Local
+	view     view
+
+	// cfg is for the next term, and reloaded says that it is newer than the running one's.
+	cfg      atomic.Pointer[config.Pipeline]
+	reloaded chan struct{}
+
+	// cluster and peers are nil for a single node, and node until it has joined the election.
+	cluster *config.Cluster
+	peers   *election.Peers
+	node    atomic.Pointer[election.Node]
+
 	// releases undoes the steps of start, last first.
 	releases []func()
 }
@@ -85,103 +101,130 @@ func (d *daemon) release() {
 	}
 }
 
-func (d *daemon) start(ctx context.Context) (*mirror.Mirror, context.Context, error) {
-	if err := d.inspect(ctx); err != nil {
-		return nil, nil, err
+// interrupted is the result of a run that was stopped outside a term.
+func (d *daemon) interrupted() error {
+	if d.options.UntilCaughtUp {
+		return ErrInterrupted
 	}
-	leading, err := d.lead(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	m, err := d.newMirror(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	return m, leading, d.serve(m)
+	return nil
 }
 
-// inspect finds what is wrong before anything is written.
-func (d *daemon) inspect(ctx context.Context) (err error) {
-	var state checkpoint.State
-	if d.store, state, err = inspectWarehouse(ctx, d.cfg); err != nil {
+func (d *daemon) start(ctx context.Context, cfg *config.Pipeline) (err error) {
+	if d.store, err = d.inspect(ctx, cfg); err != nil {
 		return err
 	}
-	if d.source, err = openSource(ctx, d.cfg, d.options.Logger, d.metrics); err != nil {
+	if d.cluster == nil {
+		if err = d.lockAlone(cfg); err == nil {
+			err = d.serve(ctx, cfg.Daemon)
+		}
+	} else {
+		if d.peers, err = election.NewPeers(cfg.Daemon.ID, d.cluster); err == nil {
+			err = d.serve(ctx, cfg.Daemon)
+		}
+		if err == nil {
+			err = d.lockTogether(ctx, cfg)
+		}
+	}
+	if err != nil {
 		return err
 	}
-	d.releases = append(d.releases, func() { closeSource(d.source) })
-	_, faults := inspectServer(ctx, d.cfg, d.source, state)
-	return errors.Join(faults...)
+	node, err := election.Start(election.Options{
+		Dir: filepath.Join(cfg.Daemon.StateDir, "raft"), Peers: d.peers, Logger: d.logger,
+		Report: func(ctx context.Context) any { return d.ownReport(ctx) },
+	})
+	if err != nil {
+		return err
+	}
+	d.node.Store(node)
+	d.releases = append(d.releases, func() { _ = node.Close() }) // its state is safe to lose
+	if d.cluster != nil {
+		d.logger.Info("joined the cluster", "node", d.cluster.Node, "listen", d.cluster.Listen, "nodes", len(d.cluster.Peers))
+	}
+	return nil
 }
 
-// lockPath is the file in the warehouse that a running daemon keeps locked.
+// inspect finds what is wrong with a pipeline file before anything is written. A source that is
+// away is no fault of the file if the pipeline has reached it before.
+func (d *daemon) inspect(ctx context.Context, cfg *config.Pipeline) (*storage.Local, error) {
+	store, state, err := inspectWarehouse(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	d.view.noteCurrentAt(state.CurrentAt)
+	src, err := inspectSource(ctx, cfg)
+	if err == nil {
+		defer closeSource(src)
+		_, faults := inspectServer(ctx, cfg, src, state)
+		err = errors.Join(faults...)
+	}
+	// The nodes of a cluster may each have their own way to the source.
+	isKnown := state.Address == sourceAddress(cfg.Source) || d.cluster != nil && state.Number > 0 && d.node.Load() == nil
+	if errors.Is(err, source.ErrUnavailable) && isKnown && !d.options.UntilCaughtUp {
+		d.logger.Warn("going on without the source", "error", err)
+		return store, nil
+	}
+	return store, err
+}
+
+// lockPath is the file in the warehouse that running daemons keep locked.
 func lockPath(cfg *config.Pipeline) string {
 	return path.Join(checkpoint.Folder(cfg.Daemon.ID), "lock")
 }
 
-// lead makes this the pipeline's one daemon. The context that it returns ends with that role.
-func (d *daemon) lead(ctx context.Context) (context.Context, error) {
-	daemon := d.cfg.Daemon
-	unlock, err := d.store.Lock(lockPath(d.cfg))
+func (d *daemon) lockAlone(cfg *config.Pipeline) error {
+	unlock, err := d.store.Lock(lockPath(cfg))
 	if errors.Is(err, storage.ErrLocked) {
-		return nil, fmt.Errorf("another daemon is already running the pipeline %q on the warehouse %s; "+
-			"stop it first, or give this pipeline another daemon.id", daemon.ID, d.store.Root())
+		return fmt.Errorf("another daemon is already running the pipeline %q on the warehouse %s; "+
+			"stop it first, or give this pipeline another daemon.id", cfg.Daemon.ID, d.store.Root())
 	}
+	return d.keepLock(unlock, err)
+}
+
+// lockTogether shares the lock, so that a frozen node holds up no other. It waits for a single
+// daemon, which is how one node grows into a cluster in any order.
+func (d *daemon) lockTogether(ctx context.Context, cfg *config.Pipeline) error {
+	const pause = 200 * time.Millisecond
+	defer d.view.setProblem(aboutTerm, nil)
+	for isFirst := true; ; isFirst = false {
+		unlock, err := d.store.LockShared(lockPath(cfg))
+		if !errors.Is(err, storage.ErrLocked) {
+			return d.keepLock(unlock, err)
+		}
+		if isFirst {
+			problem := errors.New("a single daemon is running the pipeline; this node joins the cluster once that one has stopped")
+			d.logger.Warn(problem.Error())
+			d.view.setProblem(aboutTerm, problem)
+		}
+		if err := clock.Sleep(ctx, clock.System{}, pause); err != nil {
+			return err
+		}
+	}
+}
+
+func (d *daemon) keepLock(unlock func(), err error) error {
 	if err != nil {
-		return nil, fmt.Errorf("lock the pipeline: %w; make the warehouse writable for this user", err)
+		return fmt.Errorf("lock the pipeline: %w; make the warehouse writable for this user", err)
 	}
 	d.releases = append(d.releases, unlock)
-
-	node, err := election.Start(election.Options{Dir: filepath.Join(daemon.StateDir, "raft"), NodeID: "local", Logger: d.options.Logger})
-	if err != nil {
-		return nil, err
-	}
-	d.releases = append(d.releases, func() { _ = node.Close() }) // its state is safe to lose
-	// The node's lock on the state folder shows that no other daemon is using this one.
-	if err := os.RemoveAll(scratchDir(d.cfg)); err != nil {
-		return nil, fmt.Errorf("empty the scratch folder: %w; make daemon.state.dir writable for this user", err)
-	}
-	return node.Lead(ctx)
+	return nil
 }
 
-func (d *daemon) newMirror(ctx context.Context) (*mirror.Mirror, error) {
-	// Read again, since another daemon may have written until we held the lock.
-	log, err := checkpoint.Open(ctx, d.store, d.cfg.Daemon.ID)
-	if err != nil {
-		return nil, err
-	}
-	planner, err := newPlanner(d.cfg, d.source, d.store, cmp.Or(log.State().UUID, uuid.NewString()))
-	if err != nil {
-		return nil, err
-	}
-	daemon, shares, logger := d.cfg.Daemon, shareOut(d.cfg), d.options.Logger
-	m := mirror.New(mirror.Options{
-		Planner: planner, SourceAddress: sourceAddress(d.cfg.Source), Store: d.store, Clock: clock.System{}, Logger: logger, Metrics: d.metrics,
-		Copier: backfill.NewCopier(backfill.Options{
-			Source: d.source, Store: d.store, Clock: clock.System{}, Logger: logger,
-			Scratch: storage.NewScratch(scratchDir(d.cfg)), StageFor: min(6*daemon.CheckpointInterval, 5*time.Minute),
-			Readers: shares.readers, Mergers: shares.compactors, MemoryBytes: shares.copyBytes, RowsPerSecond: daemon.CopyRowsPerSecond,
-		}),
-		Flushes: schedule.NewPool(shares.flushers), Compactions: schedule.NewPool(shares.compactors),
-		BufferBytes: shares.bufferBytes, CheckpointInterval: daemon.CheckpointInterval, UntilCaughtUp: d.options.UntilCaughtUp,
-	}, log)
-	d.metrics.ExportLag(m.LagSeconds)
-	return m, nil
-}
-
-func (d *daemon) serve(m *mirror.Mirror) error {
-	daemon, logger := d.cfg.Daemon, d.options.Logger
-	if daemon.HTTPListen == "" {
+func (d *daemon) serve(ctx context.Context, settings config.Daemon) error {
+	if settings.HTTPListen == "" {
 		return nil
 	}
-	http, err := server.Start(server.Options{Listen: daemon.HTTPListen, Gatherer: d.registry, Status: m.Report, Ready: m.Ready, Logger: logger})
+	ctx = context.WithoutCancel(ctx) // status is served during the last checkpoint too
+	http, err := server.Start(server.Options{
+		Listen: settings.HTTPListen, Gatherer: d.registry, Logger: d.logger,
+		Status: func() status.Report { return d.report(ctx) }, Ready: d.ready,
+	})
 	switch {
 	case err == nil:
 		d.releases = append(d.releases, func() { _ = http.Close() }) // the run is over either way
-		logger.Info("serving metrics and status", "address", http.Address())
-	case daemon.HTTPListenIsDefault:
+		d.logger.Info("serving metrics and status", "address", http.Address())
+	case settings.HTTPListenIsDefault:
 		// A second pipeline on a host should run without being told to pick a port.
-		logger.Warn("running without metrics", "error", err)
+		d.logger.Warn("running without metrics", "error", err)
 		return nil
 	}
 	return err

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/cdc-sinkd/cdc-sinkd/checkpoint"
+	"github.com/cdc-sinkd/cdc-sinkd/commit/election"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/config"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/mirror"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/server"
@@ -23,6 +24,11 @@ func Status(ctx context.Context, cfg *config.Pipeline) (status.Report, error) {
 		return status.Report{}, err
 	}
 	state := log.State()
+	if cfg.Daemon.Cluster != nil {
+		if live, ok := askCluster(ctx, cfg); ok {
+			return live, nil
+		}
+	}
 	if state.Number > 0 && cfg.Daemon.HTTPListen != "" {
 		if live, err := server.FetchStatus(ctx, cfg.Daemon.HTTPListen); err == nil && live.UUID == state.UUID {
 			return live, nil
@@ -32,7 +38,47 @@ func Status(ctx context.Context, cfg *config.Pipeline) (status.Report, error) {
 	if err == nil && state.Number > 0 && sourceIsAt(ctx, cfg, state) {
 		report.LagSeconds = new(0.0)
 	}
+	report.Cluster = describeCluster(cfg.Daemon.Cluster, "")
 	return report, err
+}
+
+// askCluster asks the file's own node, and if that is down the next. It needs no HTTP.
+func askCluster(ctx context.Context, cfg *config.Pipeline) (status.Report, bool) {
+	peers, err := election.NewPeers(cfg.Daemon.ID, cfg.Daemon.Cluster)
+	if err != nil {
+		return status.Report{}, false
+	}
+	for _, node := range peers.InTurn() {
+		var report status.Report
+		if peers.Report(ctx, node, &report) != nil || report.Cluster == nil {
+			continue
+		}
+		if leaders, ok := askLeader(ctx, peers, report.Cluster); ok {
+			return leaders, true
+		}
+		return report, true
+	}
+	return status.Report{}, false
+}
+
+// askLeader returns the report of a follower's leader, with the cluster as the follower sees it.
+func askLeader(ctx context.Context, peers *election.Peers, seen *status.Cluster) (report status.Report, ok bool) {
+	if seen == nil || seen.Leader == "" || seen.Leader == seen.Node || peers.Report(ctx, seen.Leader, &report) != nil {
+		return status.Report{}, false
+	}
+	report.Cluster = seen
+	return report, true
+}
+
+func describeCluster(cluster *config.Cluster, leader string) *status.Cluster {
+	if cluster == nil {
+		return nil
+	}
+	described := &status.Cluster{Node: cluster.Node, Leader: leader}
+	for _, name := range cluster.Names() {
+		described.Members = append(described.Members, status.Member{Node: name, Address: cluster.Peers[name]})
+	}
+	return described
 }
 
 // sourceIsAt reports whether the source can be reached and has logged nothing since the record.

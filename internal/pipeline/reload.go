@@ -1,0 +1,73 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/config"
+)
+
+// adopt makes cfg the settings of the next term.
+func (d *daemon) adopt(cfg *config.Pipeline) {
+	for _, notice := range cfg.Notices {
+		d.logger.Warn(notice)
+	}
+	d.cfg.Store(cfg)
+}
+
+func (d *daemon) followReloads(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-d.options.Reloads:
+		}
+		if err := d.reload(ctx); err != nil && ctx.Err() == nil {
+			for fault := range strings.Lines(err.Error()) {
+				d.logger.Error("the pipeline file was not reloaded; running as before", "fault", strings.TrimSpace(fault))
+			}
+		}
+	}
+}
+
+// reload holds the file to the checks of a start before it ends the running term.
+func (d *daemon) reload(ctx context.Context) error {
+	next, err := d.options.Load()
+	if err != nil {
+		return err
+	}
+	if keys := needRestart(d.cfg.Load(), next); len(keys) > 0 {
+		return fmt.Errorf("a running daemon cannot change %s; restart it, or undo that change", strings.Join(keys, ", "))
+	}
+	if _, err := d.inspect(ctx, next); err != nil {
+		return err
+	}
+	d.adopt(next)
+	select {
+	case d.reloaded <- struct{}{}:
+	default:
+	}
+	d.logger.Info("reloaded the pipeline file")
+	return nil
+}
+
+// needRestart lists the changed keys whose parts last for the whole process.
+func needRestart(old, next *config.Pipeline) (keys []string) {
+	for _, setting := range []struct {
+		key       string
+		old, next any
+	}{
+		{"daemon.id", old.Daemon.ID, next.Daemon.ID},
+		{"the warehouse", old.Sink.Warehouse, next.Sink.Warehouse},
+		{"daemon.state.dir", old.Daemon.StateDir, next.Daemon.StateDir},
+		{"daemon.http.listen", old.Daemon.HTTPListen, next.Daemon.HTTPListen},
+		{"daemon.cluster", old.Daemon.Cluster, next.Daemon.Cluster},
+	} {
+		if !reflect.DeepEqual(setting.old, setting.next) {
+			keys = append(keys, setting.key)
+		}
+	}
+	return keys
+}

@@ -1,0 +1,120 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/cdc-sinkd/cdc-sinkd/checkpoint"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/mirror"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/status"
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+)
+
+const (
+	firstPause, longestPause = 500 * time.Millisecond, 15 * time.Second
+	// A daemon gives up once its terms have failed for this long without progress.
+	daemonPatience, catchUpPatience = 30 * time.Minute, 30 * time.Second
+	// outageGap without a term ends an outage, since another node must have been doing the work.
+	outageGap = 5 * time.Minute
+)
+
+// outage is a run of failed terms.
+type outage struct {
+	failures    int
+	since, last time.Time
+}
+
+// note counts a term that failed at now, and returns the pause before the next.
+func (o *outage) note(began, now time.Time, madeProgress bool) time.Duration {
+	if o.failures == 0 || madeProgress || began.Sub(o.last) > outageGap {
+		*o = outage{since: now}
+	}
+	o.failures, o.last = o.failures+1, now
+	return clock.Backoff(o.failures, firstPause, longestPause)
+}
+
+// supervise runs a term whenever this node leads, until stop ends or a failure is final.
+func (d *daemon) supervise(stop context.Context) (status.Report, error) {
+	node := d.node.Load()
+	defer func() {
+		node.Rest(daemonPatience)
+		d.handOver(stop)
+	}()
+	var failing outage
+	for {
+		leading, err := node.Lead(stop)
+		if err != nil {
+			return status.Report{}, d.interrupted()
+		}
+		t := d.newTerm()
+		switch err = t.run(stop, leading); {
+		case errors.Is(err, errStuck):
+			return status.Report{}, err
+		case leading.Err() != nil:
+			d.logger.Warn("lost the leadership; following")
+			if t.madeProgress.Load() {
+				failing = outage{}
+			}
+		case stop.Err() != nil && d.cluster != nil && errors.Is(err, checkpoint.ErrFenced):
+			return status.Report{}, nil
+		case stop.Err() != nil || err == nil && !t.wasReloaded.Load():
+			return t.report, err
+		case t.wasReloaded.Load() && (err == nil || errors.Is(err, ErrInterrupted)):
+		case !d.mayRetry(err):
+			return t.report, err
+		default:
+			pause := failing.note(t.began, time.Now(), t.madeProgress.Load())
+			if lasted := failing.last.Sub(failing.since); lasted > d.patience() {
+				return t.report, fmt.Errorf("gave up after %d attempts in %s: %w", failing.failures, lasted.Round(time.Second), err)
+			}
+			d.logger.Warn("the pipeline failed, and continues from its last checkpoint", "attempt", failing.failures, "pause", pause, "error", err)
+			d.view.setProblem(aboutTerm, err)
+			d.rest(stop, leading, pause)
+		}
+	}
+}
+
+func (d *daemon) patience() time.Duration {
+	if d.options.UntilCaughtUp {
+		return catchUpPatience
+	}
+	return daemonPatience
+}
+
+// mayRetry is true of any error in a cluster, where a deposed leader that does not know it yet
+// can meet almost any, and where another node may fare better.
+func (d *daemon) mayRetry(err error) bool {
+	if d.cluster != nil {
+		return true
+	}
+	_, isOfAFile := errors.AsType[*fs.PathError](err)
+	return !errors.Is(err, checkpoint.ErrFenced) && (isOfAFile || errors.Is(err, mirror.ErrWarehouse) || errors.Is(err, source.ErrUnavailable))
+}
+
+// rest lets another node try, or else waits. Since resting nodes decline, a fault that all
+// of them share moves the leadership no faster than one of them would retry.
+func (d *daemon) rest(stop, leading context.Context, pause time.Duration) {
+	d.node.Load().Rest(pause)
+	if d.handOver(stop) {
+		return
+	}
+	select {
+	case <-time.After(pause):
+	case <-d.reloaded:
+	case <-leading.Done():
+	case <-stop.Done():
+	}
+}
+
+func (d *daemon) handOver(ctx context.Context) bool {
+	node := d.node.Load()
+	if !node.Leads() || !node.HandOver(context.WithoutCancel(ctx)) {
+		return !node.Leads()
+	}
+	d.logger.Info("handed the leadership over")
+	return true
+}

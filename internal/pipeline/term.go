@@ -1,0 +1,172 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/cdc-sinkd/cdc-sinkd/checkpoint"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/backfill"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/config"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/mirror"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/schedule"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/status"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/storage"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/upkeep"
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+)
+
+var errStuck = errors.New("a call to the warehouse or to daemon.state.dir does not return; check their disks and mounts, then run again")
+
+// A term is one connection to the source and one Mirror, under one reading of the pipeline file.
+type term struct {
+	*daemon
+	settings *config.Pipeline
+	began    time.Time
+	// abort ends the term at once, without a last checkpoint.
+	abort context.CancelCauseFunc
+
+	wasReloaded, madeProgress atomic.Bool
+	// report is the last one of the Mirror.
+	report status.Report
+}
+
+func (d *daemon) newTerm() *term {
+	select {
+	case <-d.reloaded:
+	default:
+	}
+	return &term{daemon: d, settings: d.cfg.Load(), began: time.Now()}
+}
+
+// run ends with a last checkpoint after stop or a reload, and without one after leading.
+func (t *term) run(stop, leading context.Context) error {
+	if t.cluster != nil {
+		t.logger.Info("leading the cluster", "node", t.cluster.Node)
+	}
+	alive, abort := context.WithCancelCause(leading)
+	defer abort(nil)
+	t.abort = abort
+	ending, end := context.WithCancel(stop)
+	defer end()
+	done := make(chan error, 1)
+	go func() { done <- t.work(ending, alive) }()
+	for {
+		select {
+		case err := <-done:
+			return err
+		case <-t.reloaded:
+			t.wasReloaded.Store(true)
+			end()
+		case <-alive.Done():
+			return cmp.Or(t.awaitAborted(stop, done), context.Cause(alive))
+		}
+	}
+}
+
+// awaitAborted keeps passing the leadership on while a hung disk keeps the term from ending.
+func (t *term) awaitAborted(ctx context.Context, done <-chan error) error {
+	const period = time.Second
+	for since := time.Now(); time.Since(since) < daemonPatience; {
+		select {
+		case <-done:
+			return nil
+		case <-time.After(period):
+			t.node.Load().Rest(2 * period)
+			t.handOver(ctx)
+		}
+	}
+	return errStuck
+}
+
+func (t *term) work(ending, alive context.Context) error {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(shareOut(t.settings).runtimeBytes)
+	}
+	// The node's lock on the state folder shows that no other daemon is using this one.
+	if err := os.RemoveAll(scratchDir(t.settings)); err != nil {
+		return fmt.Errorf("empty the scratch folder: %w; make daemon.state.dir writable for this user", err)
+	}
+	opening, cancel := context.WithCancel(ending)
+	defer cancel()
+	defer context.AfterFunc(alive, cancel)()
+	watch := t.startWatch(alive)
+	defer watch.stop()
+
+	src, err := openSource(opening, t.settings, t.logger, t.metrics)
+	if err != nil {
+		return t.unlessEnded(ending, err)
+	}
+	defer closeSource(src)
+	if t.settings.Source.Type == config.Postgres {
+		defer t.metrics.ExportRetainedWAL() // which a follower does not know
+	}
+	watch.probeSource(src)
+	defer watch.stop() // before the source is closed
+
+	store := upkeep.TrackUnrecorded(t.store, t.settings.Daemon.ID)
+	m, err := t.newMirror(opening, src, store)
+	if err != nil {
+		return t.unlessEnded(ending, err)
+	}
+	defer t.sweep(context.WithoutCancel(ending), store)
+	defer context.AfterFunc(alive, m.Abort)()
+	defer t.view.show(m)()
+	watch.awaitProgress(m)
+	err = m.Run(ending)
+	t.report = m.Report()
+	return err
+}
+
+// unlessEnded drops the error of a step that was cut short on purpose.
+func (t *term) unlessEnded(ending context.Context, err error) error {
+	if ending.Err() != nil {
+		return t.interrupted()
+	}
+	return err
+}
+
+// sweep keeps the files of a failed term from keeping a full disk full.
+func (t *term) sweep(ctx context.Context, store *upkeep.Unrecorded) {
+	if deleted, err := store.Sweep(ctx); err != nil {
+		t.logger.Warn("cannot delete the files that no checkpoint names", "error", err)
+	} else if deleted > 0 {
+		t.logger.Debug("deleted the files that no checkpoint names", "files", deleted)
+	}
+}
+
+func (t *term) newMirror(ctx context.Context, src source.Source, store storage.Store) (*mirror.Mirror, error) {
+	cfg := t.settings
+	log, err := checkpoint.Open(ctx, store, cfg.Daemon.ID)
+	if err != nil {
+		return nil, err
+	}
+	// The server may have been changed or replaced since the daemon started.
+	if _, faults := inspectServer(ctx, cfg, src, log.State()); len(faults) > 0 {
+		return nil, errors.Join(faults...)
+	}
+	t.view.noteCurrentAt(log.State().CurrentAt)
+	planner, err := newPlanner(cfg, src, store, cmp.Or(log.State().UUID, uuid.NewString()))
+	if err != nil {
+		return nil, err
+	}
+	daemon, shares := cfg.Daemon, shareOut(cfg)
+	return mirror.New(mirror.Options{
+		Planner: planner, SourceAddress: sourceAddress(cfg.Source), Store: store, Clock: clock.System{}, Logger: t.logger, Metrics: t.metrics,
+		Copier: backfill.NewCopier(backfill.Options{
+			Source: src, Store: store, Clock: clock.System{}, Logger: t.logger,
+			Scratch: storage.NewScratch(scratchDir(cfg)), StageFor: min(6*daemon.CheckpointInterval, 5*time.Minute),
+			Readers: shares.readers, Mergers: shares.compactors, MemoryBytes: shares.copyBytes, RowsPerSecond: daemon.CopyRowsPerSecond,
+		}),
+		Flushes: schedule.NewPool(shares.flushers), Compactions: schedule.NewPool(shares.compactors),
+		BufferBytes: shares.bufferBytes, CheckpointInterval: daemon.CheckpointInterval, UntilCaughtUp: t.options.UntilCaughtUp,
+	}, log), nil
+}
