@@ -73,7 +73,10 @@ func (d *daemon) supervise(stop context.Context) (status.Report, error) {
 			}
 			d.logger.Warn("the pipeline failed, and continues from its last checkpoint", "attempt", failing.failures, "pause", pause, "error", err)
 			d.view.setProblem(aboutTerm, err)
-			d.rest(stop, leading, pause)
+			// A predecessor's last record can beat a new leader's first, which is no reason to step down.
+			if lostRace := errors.Is(err, checkpoint.ErrFenced) && !t.tookOver; !lostRace || failing.failures > 1 {
+				d.rest(stop, leading, pause)
+			}
 		}
 	}
 }

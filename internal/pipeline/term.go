@@ -35,8 +35,9 @@ type term struct {
 	abort context.CancelCauseFunc
 
 	wasReloaded, madeProgress atomic.Bool
-	// report is the last one of the Mirror.
-	report status.Report
+	// report is the last one of the Mirror, and tookOver says that it had written its first record.
+	report   status.Report
+	tookOver bool
 }
 
 func (d *daemon) newTerm() *term {
@@ -112,8 +113,15 @@ func (t *term) work(ending, alive context.Context) error {
 	watch.probeSource(src)
 	defer watch.stop() // before the source is closed
 
-	store := upkeep.TrackUnrecorded(t.store, t.settings.Daemon.ID)
-	m, err := t.newMirror(opening, src, store)
+	defer t.view.setProblem(aboutWrites, nil)
+	retrying := storage.NewRetrying(t.store, storage.RetryOptions{Clock: clock.System{}, Patience: cutOffAfter, OnFault: t.noteStorageFault})
+	store := upkeep.TrackUnrecorded(retrying, t.settings.Daemon.ID)
+	log, err := checkpoint.Open(opening, store, t.settings.Daemon.ID)
+	if err != nil {
+		return t.unlessEnded(ending, err)
+	}
+	log.Lead(time.Now(), t.cluster == nil)
+	m, err := t.newMirror(opening, src, store, log)
 	if err != nil {
 		return t.unlessEnded(ending, err)
 	}
@@ -122,8 +130,19 @@ func (t *term) work(ending, alive context.Context) error {
 	defer t.view.show(m)()
 	watch.awaitProgress(m)
 	err = m.Run(ending)
-	t.report = m.Report()
+	t.report, t.tookOver = m.Report(), m.Ready()
+	if err == nil && t.tookOver && alive.Err() == nil {
+		if err := log.Resign(alive); err != nil {
+			t.logger.Warn("cannot record the end of this leadership, so the next leader keeps old snapshots for longer", "error", err)
+		}
+	}
 	return err
+}
+
+func (t *term) noteStorageFault(err error) {
+	if isNew := t.view.setProblem(aboutWrites, err); isNew {
+		t.logger.Warn("the warehouse failed; trying again", "error", err)
+	}
 }
 
 // unlessEnded drops the error of a step that was cut short on purpose.
@@ -143,12 +162,8 @@ func (t *term) sweep(ctx context.Context, store *upkeep.Unrecorded) {
 	}
 }
 
-func (t *term) newMirror(ctx context.Context, src source.Source, store storage.Store) (*mirror.Mirror, error) {
+func (t *term) newMirror(ctx context.Context, src source.Source, store storage.Store, log *checkpoint.Log) (*mirror.Mirror, error) {
 	cfg := t.settings
-	log, err := checkpoint.Open(ctx, store, cfg.Daemon.ID)
-	if err != nil {
-		return nil, err
-	}
 	// The server may have been changed or replaced since the daemon started.
 	if _, faults := inspectServer(ctx, cfg, src, log.State()); len(faults) > 0 {
 		return nil, errors.Join(faults...)

@@ -89,16 +89,18 @@ func (v *view) lagSeconds() *float64 {
 	return &known
 }
 
-// setProblem forgets the problem if err is nil.
-func (v *view) setProblem(about subject, err error) {
+// setProblem forgets the problem if err is nil. It reports whether err is the first about its subject.
+func (v *view) setProblem(about subject, err error) (isNew bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.problems == nil {
 		v.problems = map[subject]string{}
 	}
+	isNew = err != nil && v.problems[about] == ""
 	if delete(v.problems, about); err != nil {
 		v.problems[about] = err.Error()
 	}
+	return isNew
 }
 
 func (v *view) problem() string {
