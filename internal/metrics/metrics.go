@@ -21,6 +21,7 @@ type Metrics struct {
 	rows        *prometheus.CounterVec
 	lossyValues *prometheus.CounterVec
 	commits     prometheus.Histogram
+	reloads     *prometheus.CounterVec
 	// retainedWAL registers its gauge at the first call.
 	retainedWAL func() prometheus.Gauge
 	// loggedLosses has a lossyColumn for each column already logged.
@@ -51,6 +52,10 @@ func New(registry prometheus.Registerer, logger *slog.Logger) *Metrics {
 			Help:    "Time from a checkpoint's barrier until its snapshots are published.",
 			Buckets: prometheus.ExponentialBuckets(0.01, 2, 14),
 		}),
+		reloads: factory.NewCounterVec(prometheus.CounterOpts{
+			Name: "cdc_sinkd_reloads_total",
+			Help: "Readings of the pipeline file after SIGHUP, by result: applied or refused.",
+		}, []string{"result"}),
 		retainedWAL: sync.OnceValue(func() prometheus.Gauge {
 			return factory.NewGauge(prometheus.GaugeOpts{
 				Name: "cdc_sinkd_retained_wal_bytes",
@@ -95,6 +100,15 @@ func (m *Metrics) ExportLeader(leads func() bool) {
 
 // Committed measures one checkpoint.
 func (m *Metrics) Committed(took time.Duration) { m.commits.Observe(took.Seconds()) }
+
+// Reloaded counts a reading of the pipeline file, which err refuses.
+func (m *Metrics) Reloaded(err error) {
+	result := "applied"
+	if err != nil {
+		result = "refused"
+	}
+	m.reloads.WithLabelValues(result).Inc()
+}
 
 // ValueLost is a source.LossFunc. It logs once for each column.
 func (m *Metrics) ValueLost(table source.TableID, column, cause string) {

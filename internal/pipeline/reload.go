@@ -24,7 +24,8 @@ func (d *daemon) followReloads(ctx context.Context) {
 			return
 		case <-d.options.Reloads:
 		}
-		if err := d.reload(ctx); err != nil && ctx.Err() == nil {
+		err := d.reload(ctx)
+		if d.metrics.Reloaded(err); err != nil && ctx.Err() == nil {
 			for fault := range strings.Lines(err.Error()) {
 				d.logger.Error("the pipeline file was not reloaded; running as before", "fault", strings.TrimSpace(fault))
 			}

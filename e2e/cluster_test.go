@@ -1,0 +1,138 @@
+package e2e_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"testing"
+
+	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
+)
+
+// A cluster is a mirror that three nodes run.
+type cluster struct {
+	*mirror
+	*testbed.Cluster
+}
+
+func newCluster(m *mirror) cluster {
+	m.t.Helper()
+	nodes, err := testbed.NewCluster(m.Pipeline)
+	m.must(err)
+	m.t.Cleanup(func() {
+		if logs := nodes.Close(); m.t.Failed() {
+			m.t.Log(logs)
+		}
+	})
+	return cluster{m, nodes}
+}
+
+func (c cluster) up(nodes ...*testbed.Node) {
+	c.t.Helper()
+	for _, n := range nodes {
+		c.must(n.Up())
+	}
+	for _, n := range nodes {
+		c.must(c.Await(func() error { return n.Get("/readyz", nil) }))
+	}
+}
+
+func (c cluster) leader(passOver ...*testbed.Node) *testbed.Node {
+	c.t.Helper()
+	leader, err := c.Leader(passOver...)
+	c.must(err)
+	return leader
+}
+
+func (c cluster) awaitMirrored(table string) {
+	c.t.Helper()
+	c.must(c.Await(func() error {
+		_, err := c.Verify(c.source, c.database, table)
+		return err
+	}))
+}
+
+func (c cluster) awaitLive(n *testbed.Node, what string, reached func(testbed.LiveStatus) bool) {
+	c.t.Helper()
+	c.must(c.Await(func() error {
+		var status testbed.LiveStatus
+		err := n.Get("/api/v1/status", &status)
+		if err == nil && !reached(status) {
+			err = fmt.Errorf("want %s, but node %s has the status %+v", what, n.Name, status)
+		}
+		return err
+	}))
+}
+
+func TestOneNodeGrowsIntoAClusterWithoutANewCopy(t *testing.T) {
+	t.Parallel()
+	m := newMirror(t, startShop(t, testbed.MariaDB, notesTable), testbed.Settings{"daemon/checkpoint.interval": "100ms"})
+	single := m.startDaemon()
+	m.awaitEqual(single, "notes")
+
+	c := newCluster(m)
+	c.up(c.Nodes[1:]...)
+	c.awaitLive(c.Nodes[1], "a wait for the single daemon", func(s testbed.LiveStatus) bool { return s.Problem != "" && s.Cluster.Leader == "" })
+	m.must(single.Terminate())
+	c.up(c.Nodes[0])
+	m.exec("UPDATE notes SET body = 'clustered' WHERE id = 1")
+	c.awaitMirrored("notes")
+	for _, n := range c.Nodes {
+		c.must(c.Await(func() error { return c.describesCluster(n) }))
+	}
+	assertExplains(t, m.expectExit(testbed.ExitFailed, "run", m.File, "--until-caught-up"), "another daemon is already running")
+
+	// Without a majority nobody leads, yet the last node is ready and knows the tables.
+	last := c.leader()
+	for _, n := range c.Nodes {
+		if n != last {
+			m.must(n.Terminate())
+		}
+	}
+	c.awaitLive(last, "no leader", func(s testbed.LiveStatus) bool {
+		return s.Cluster.Leader == "" && s.Problem != "" && s.LagSeconds == nil && s.Streaming()
+	})
+	m.must(last.Get("/readyz", nil))
+	m.must(last.Terminate())
+	m.assertEqual("notes")
+	m.assertCopiedOnce()
+}
+
+// describesCluster checks what a node says through the verb, the status route and its metrics.
+func (c cluster) describesCluster(n *testbed.Node) error {
+	leader := c.leader()
+	var printed, served testbed.LiveStatus
+	output, err := n.Output("status", n.File, "--json")
+	c.must(err)
+	c.must(json.Unmarshal(output, &printed))
+	c.must(n.Get("/api/v1/status", &served))
+	for _, s := range []testbed.LiveStatus{printed, served} {
+		if s.Cluster.Node != n.Name || s.Cluster.Leader != leader.Name || len(s.Cluster.Members) != len(c.Nodes) ||
+			!s.Streaming() || s.LagSeconds == nil || s.Problem != "" {
+			return fmt.Errorf("%s leads, but node %s has the status %+v", leader.Name, n.Name, s)
+		}
+	}
+	lag, err := n.Metrics().Sum("cdc_sinkd_lag_seconds")
+	if err == nil && math.IsNaN(lag) == (n == leader) {
+		err = fmt.Errorf("%s leads, and node %s has the lag %v", leader.Name, n.Name, lag)
+	}
+	return err
+}
+
+func TestAStoppingLeaderTakesALastCheckpoint(t *testing.T) {
+	t.Parallel()
+	c := newCluster(newMirror(t, startShop(t, testbed.Postgres, notesTable), testbed.Settings{"daemon/checkpoint.interval": "1h"}))
+	c.up(c.Nodes...)
+	c.awaitMirrored("notes")
+	leader := c.leader()
+	copied := c.awaitMetric(leader.Daemon, leader.Metrics(), "cdc_sinkd_rows_total", notesRows)
+	for n := 1; n <= 2; n++ {
+		c.exec(fmt.Sprintf("INSERT INTO notes VALUES (%d, 'late')", 100+n))
+		c.awaitMetric(leader.Daemon, leader.Metrics(), "cdc_sinkd_rows_total", copied+float64(n))
+	}
+	c.must(leader.Terminate())
+	result, err := leader.Daemon.Result()
+	c.must(err)
+	assertLogged(t, result, "handed the leadership over")
+	c.assertEqual("notes")
+}
