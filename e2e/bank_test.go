@@ -45,8 +45,10 @@ func (b bank) transfer(random *rand.Rand) []string {
 	return statements
 }
 
-func (b bank) open(m *mirror) *testbed.Load {
-	load := m.source.StartLoad(2, 2*time.Millisecond, b.transfer)
+func (b bank) open(m *mirror) *testbed.Load { return b.openPaced(m, 2*time.Millisecond) }
+
+func (b bank) openPaced(m *mirror, pause time.Duration) *testbed.Load {
+	load := m.source.StartLoad(2, pause, b.transfer)
 	m.t.Cleanup(func() { _ = load.Stop() }) // for a test that fails early
 	return load
 }

@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"testing"
@@ -101,10 +100,9 @@ func TestOneNodeGrowsIntoAClusterWithoutANewCopy(t *testing.T) {
 // describesCluster checks what a node says through the verb, the status route and its metrics.
 func (c cluster) describesCluster(n *testbed.Node) error {
 	leader := c.leader()
-	var printed, served testbed.LiveStatus
-	output, err := n.Output("status", n.File, "--json")
+	printed, err := n.LiveStatus()
 	c.must(err)
-	c.must(json.Unmarshal(output, &printed))
+	var served testbed.LiveStatus
 	c.must(n.Get("/api/v1/status", &served))
 	for _, s := range []testbed.LiveStatus{printed, served} {
 		if s.Cluster.Node != n.Name || s.Cluster.Leader != leader.Name || len(s.Cluster.Members) != len(c.Nodes) ||

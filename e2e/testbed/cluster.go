@@ -122,6 +122,15 @@ type LiveStatus struct {
 	} `json:"cluster"`
 }
 
+// LiveStatus asks the status verb.
+func (p *Pipeline) LiveStatus() (status LiveStatus, err error) {
+	output, err := p.Output("status", p.File, "--json")
+	if err == nil {
+		err = json.Unmarshal(output, &status)
+	}
+	return status, err
+}
+
 // Get fetches a route of the node, and decodes its JSON unless into is nil.
 func (n *Node) Get(route string, into any) error {
 	response, err := (&http.Client{Timeout: 30 * time.Second}).Get("http://" + n.HTTP + route)

@@ -45,12 +45,8 @@ func postgresOptions(src config.Source) postgres.Options {
 	}
 }
 
-// scratchDir holds what a run spills. It is emptied at each start.
+// scratchDir holds what a run spills. It is emptied for each term.
 func scratchDir(cfg *config.Pipeline) string { return filepath.Join(cfg.Daemon.StateDir, "scratch") }
-
-func openSource(ctx context.Context, cfg *config.Pipeline, logger *slog.Logger, measures *metrics.Metrics) (source.Source, error) {
-	return takeSource(ctx, cfg, source.Tenure{}, logger, measures)
-}
 
 // takeSource opens the source for one turn at running the pipeline.
 func takeSource(ctx context.Context, cfg *config.Pipeline, tenure source.Tenure, logger *slog.Logger, measures *metrics.Metrics) (source.Source, error) {

@@ -102,7 +102,17 @@ func (t *term) work(ending, alive context.Context) error {
 	watch := t.startWatch(alive)
 	defer watch.stop()
 
-	src, err := openSource(opening, t.settings, t.logger, t.metrics)
+	defer t.view.setProblem(aboutWrites, nil)
+	retrying := storage.NewRetrying(t.store, storage.RetryOptions{Clock: clock.System{}, Patience: cutOffAfter, OnFault: t.noteStorageFault})
+	store := upkeep.TrackUnrecorded(retrying, t.settings.Daemon.ID)
+	log, err := checkpoint.Open(opening, store, t.settings.Daemon.ID)
+	if err != nil {
+		return t.unlessEnded(ending, err)
+	}
+	log.Lead(time.Now(), t.cluster == nil)
+
+	tenure := t.tenure(log.State())
+	src, err := takeSource(opening, t.settings, tenure, t.logger, t.metrics)
 	if err != nil {
 		return t.unlessEnded(ending, err)
 	}
@@ -113,15 +123,7 @@ func (t *term) work(ending, alive context.Context) error {
 	watch.probeSource(src)
 	defer watch.stop() // before the source is closed
 
-	defer t.view.setProblem(aboutWrites, nil)
-	retrying := storage.NewRetrying(t.store, storage.RetryOptions{Clock: clock.System{}, Patience: cutOffAfter, OnFault: t.noteStorageFault})
-	store := upkeep.TrackUnrecorded(retrying, t.settings.Daemon.ID)
-	log, err := checkpoint.Open(opening, store, t.settings.Daemon.ID)
-	if err != nil {
-		return t.unlessEnded(ending, err)
-	}
-	log.Lead(time.Now(), t.cluster == nil)
-	m, err := t.newMirror(opening, src, store, log)
+	m, err := t.newMirror(opening, src, store, log, tenure.Pipeline)
 	if err != nil {
 		return t.unlessEnded(ending, err)
 	}
@@ -137,6 +139,15 @@ func (t *term) work(ending, alive context.Context) error {
 		}
 	}
 	return err
+}
+
+// tenure waits less for the source in a cluster, where another node may be able to reach it.
+func (t *term) tenure(state checkpoint.State) source.Tenure {
+	tenure := source.Tenure{Pipeline: cmp.Or(state.UUID, uuid.NewString()), Number: state.Number, Patience: 30 * time.Second}
+	if t.cluster != nil {
+		tenure.Patience, tenure.Silence = 3*time.Second, 5*time.Second
+	}
+	return tenure
 }
 
 func (t *term) noteStorageFault(err error) {
@@ -162,14 +173,14 @@ func (t *term) sweep(ctx context.Context, store *upkeep.Unrecorded) {
 	}
 }
 
-func (t *term) newMirror(ctx context.Context, src source.Source, store storage.Store, log *checkpoint.Log) (*mirror.Mirror, error) {
+func (t *term) newMirror(ctx context.Context, src source.Source, store storage.Store, log *checkpoint.Log, uuid string) (*mirror.Mirror, error) {
 	cfg := t.settings
 	// The server may have been changed or replaced since the daemon started.
 	if _, faults := inspectServer(ctx, cfg, src, log.State()); len(faults) > 0 {
 		return nil, errors.Join(faults...)
 	}
 	t.view.noteCurrentAt(log.State().CurrentAt)
-	planner, err := newPlanner(cfg, src, store, cmp.Or(log.State().UUID, uuid.NewString()))
+	planner, err := newPlanner(cfg, src, store, uuid)
 	if err != nil {
 		return nil, err
 	}
