@@ -14,14 +14,14 @@ import (
 	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
 )
 
-// A fault strikes a node, waits for what must hold meanwhile, and mends what it broke.
-type fault struct {
+// A blow is a fault that strikes a node, waits for what must hold meanwhile, and mends what it broke.
+type blow struct {
 	name   string
 	weight int
 	strike func(s *storm, victim *testbed.Node)
 }
 
-var faults = []fault{
+var blows = []blow{
 	{"SIGKILL", 4, (*storm).kill},
 	{"SIGSTOP", 4, (*storm).freeze},
 	{"SIGTERM", 3, (*storm).terminate},
@@ -130,14 +130,14 @@ func (m *mirror) moveToSmallDisk() *testbed.Disk {
 	return disk
 }
 
-func (s *storm) deal(flavor testbed.Flavor) (hand []fault) {
-	var deck []fault
-	for i, f := range faults {
+func (s *storm) deal(flavor testbed.Flavor) (hand []blow) {
+	var deck []blow
+	for i, f := range blows {
 		if f.name == "a full disk" && s.disk == nil {
 			s.lacksDisk = true
 			continue
 		}
-		if deck = append(deck, slices.Repeat([]fault{f}, f.weight)...); sources[i%len(sources)] == flavor {
+		if deck = append(deck, slices.Repeat([]blow{f}, f.weight)...); sources[i%len(sources)] == flavor {
 			hand = append(hand, f)
 		}
 	}
