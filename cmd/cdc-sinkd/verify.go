@@ -55,13 +55,19 @@ Exits 3 if a table differs or is parked.`,
 		switch {
 		case err != nil:
 			return err
-		case slices.ContainsFunc(report.Tables, verify.Table.Faulty):
+		case hasResult(report, verify.Failed):
+			return verdict(exitFailed)
+		case hasResult(report, verify.Differs, verify.Parked):
 			return verdict(exitParked)
 		default:
 			return printErr
 		}
 	}
 	return command
+}
+
+func hasResult(report verify.Report, results ...verify.Result) bool {
+	return slices.ContainsFunc(report.Tables, func(table verify.Table) bool { return slices.Contains(results, table.Result) })
 }
 
 func describeVerification(p *page, report verify.Report) {
@@ -83,9 +89,9 @@ func describeVerification(p *page, report verify.Report) {
 			p.line("%s: and %s more", table.Sink, grouped(unlisted))
 		}
 	}
-	if slices.ContainsFunc(report.Tables, func(t verify.Table) bool { return t.Result == verify.Differs && t.DifferingRows > 0 }) {
+	if hasResult(report, verify.Differs) {
 		p.line("")
-		p.line("`cdc-sinkd verify --repair` mends such rows, and `cdc-sinkd resync` copies a whole table again.")
+		p.line("`cdc-sinkd verify --repair` mends rows that differ, and `cdc-sinkd resync` copies a whole table again.")
 	}
 }
 

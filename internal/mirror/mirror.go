@@ -232,5 +232,5 @@ func (m *Mirror) caughtUp() bool {
 		return false
 	}
 	copied, _ := m.copiesDone()
-	return copied && m.position.Covers(m.target) && m.discoveries == 0 && len(m.waiting) == 0 && m.healed()
+	return copied && m.position.Covers(m.target) && m.discoveries == 0 && len(m.waiting) == 0 && !m.requests.busy && m.healed()
 }

@@ -12,6 +12,8 @@ type Recorded struct {
 	Name paimon.TableName
 	// Plan is set for a streaming table.
 	Plan *Plan
+	// Healing says that any row may lack changes that the log does not tell, which are being looked for.
+	Healing bool
 	// owed is the last checkpoint whose rows may not be published yet, or 0.
 	owed int64
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/cdc-sinkd/cdc-sinkd/commit"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/backfill"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/request"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/tablestate"
 	"github.com/cdc-sinkd/cdc-sinkd/router"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
@@ -20,7 +21,7 @@ import (
 
 // A record has an entry for each table, and one for each sink, and one for operators' requests.
 const (
-	requestsEntry    = "requests"
+	requestsEntry    = request.Entry
 	tableEntryPrefix = "table/"
 	sinkEntryPrefix  = "sink/"
 )

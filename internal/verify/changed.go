@@ -14,15 +14,19 @@ import (
 
 func markChanged(s *suspect, _ int) { s.changed = true }
 
+func (l *lineup) markAll() {
+	for _, s := range l.byKey {
+		s.changed = true
+	}
+}
+
 // markPublished marks the suspects that the snapshots between two views have written or deleted.
 // It reads the files as they were added, since a compaction leaves no trace of a deleted key.
 func (c *comparison) markPublished(ctx context.Context, before, after *view, all *lineup) error {
 	for id := snapshotID(before) + 1; id <= snapshotID(after); id++ {
 		err := c.markSnapshot(ctx, after, id, all)
 		if errors.Is(err, fs.ErrNotExist) { // it has expired, and may have had any key
-			for _, s := range all.byKey {
-				s.changed = true
-			}
+			all.markAll()
 			return nil
 		}
 		if err != nil {

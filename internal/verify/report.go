@@ -15,6 +15,8 @@ const (
 	Parked        Result = "parked"
 	// Skipped is for a table that is not meant to equal the source now, such as a paused one.
 	Skipped Result = "skipped"
+	// Failed says that one side could not be read, or that a repair was refused.
+	Failed Result = "failed"
 )
 
 // Kind is a way to differ.
@@ -64,6 +66,3 @@ type KeyPart struct {
 	Column string `json:"column"`
 	Value  string `json:"value"`
 }
-
-// Faulty reports whether a table differs or is parked.
-func (t Table) Faulty() bool { return t.Result == Differs || t.Result == Parked }

@@ -61,7 +61,7 @@ func (c *comparison) judge(ctx context.Context, open []*suspect) error {
 	}
 	if len(open) > 0 {
 		c.report.UnverifiedRows += int64(len(open))
-		if c.report.Reason = "the unverified rows kept changing"; c.unreachable != nil {
+		if c.report.Reason = "the unverified rows kept changing, or wait for cascades to be followed"; c.unreachable != nil {
 			c.report.Reason = fmt.Sprintf("the unverified rows have changed since the last checkpoint, and %v", c.unreachable)
 		}
 	}
@@ -101,6 +101,10 @@ func (c *comparison) examine(ctx context.Context, suspects []*suspect) error {
 		return err
 	}
 	if !slices.ContainsFunc(suspects, func(s *suspect) bool { return !c.agrees(s) }) {
+		return nil
+	}
+	if before.Healing || after.Healing {
+		all.markAll()
 		return nil
 	}
 	if err := c.markPublished(ctx, before, after, all); err != nil || after.position.Covers(head) {

@@ -24,8 +24,10 @@ import (
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/catalog"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/request"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/storage"
+	"github.com/cdc-sinkd/cdc-sinkd/lsm"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
 )
 
@@ -74,6 +76,7 @@ func New(options Options) *Verifier { return &Verifier{options: options} }
 var errMoved = errors.New("it was copied again or redefined each time that it was read; verify it again later")
 
 // Table verifies a table, given by its name in the warehouse, and repairs it if that is asked for.
+// An error means that no other table can be verified either.
 func (v *Verifier) Table(ctx context.Context, sink string) (Table, error) {
 	var repair *repairer
 	if v.options.Repair {
@@ -104,21 +107,30 @@ func (v *Verifier) compare(ctx context.Context, sink string, repair *repairer) (
 	for attempt := 1; ; attempt++ {
 		c := &comparison{Verifier: v, repair: repair, report: Table{Sink: sink, Differences: []Difference{}}}
 		err := c.run(ctx)
-		if aside, ok := errors.AsType[setAside](err); ok {
-			return Table{Source: c.report.Source, Sink: sink, Result: aside.result, Reason: aside.reason, Differences: []Difference{}}, nil
-		}
 		passing := errors.Is(err, errMoved) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, source.ErrUnavailable)
+		aside, isAside := errors.AsType[setAside](err)
 		switch {
 		case err == nil:
 			return c.report, nil
-		case passing && attempt < attempts:
-			err = clock.Sleep(ctx, v.options.Clock, clock.Backoff(attempt, 250*time.Millisecond, time.Second))
-		case errors.Is(err, errMoved):
-			return Table{Source: c.report.Source, Sink: sink, Result: Unverified, Reason: err.Error(), Differences: []Difference{}}, nil
-		}
-		if err != nil {
+		case isAside:
+		case passing && attempt < attempts && clock.Sleep(ctx, v.options.Clock, clock.Backoff(attempt, 250*time.Millisecond, time.Second)) == nil:
+			continue
+		case ctx.Err() != nil:
+			return Table{}, fmt.Errorf("verify %s: %w", sink, context.Cause(ctx))
+		case errors.Is(err, source.ErrUnavailable):
 			return Table{}, fmt.Errorf("verify %s: %w", sink, err)
+		case errors.Is(err, errMoved):
+			aside = setAside{Unverified, err.Error()}
+		case errors.Is(err, lsm.ErrUnreadable) || paimon.IsLost(err):
+			aside = setAside{Failed, err.Error() + "; if the mirror is damaged, copy it again with `cdc-sinkd resync`"}
+		default:
+			aside = setAside{Failed, err.Error()}
 		}
+		// The differences that were proved until then still stand.
+		if c.report.Result, c.report.Reason = aside.result, aside.reason; aside.result == Unverified && c.report.DifferingRows > 0 {
+			c.report.Result = Differs
+		}
+		return c.report, nil
 	}
 }
 

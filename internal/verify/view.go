@@ -83,7 +83,7 @@ func (c *comparison) readView(ctx context.Context) (*view, error) {
 }
 
 func sameLayout(a, b evolve.Layout) bool {
-	return evolve.SameLayout(a.Schema, b.Schema) && a.KeepsRows == b.KeepsRows &&
+	return a.Schema.ID == b.Schema.ID && a.KeepsRows == b.KeepsRows &&
 		reflect.DeepEqual([]any{a.Table.Fields, a.Sources, a.Lagging}, []any{b.Table.Fields, b.Sources, b.Lagging})
 }
 
