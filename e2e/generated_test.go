@@ -179,11 +179,6 @@ func (r *trial) converge(assertEqual func(table, sink string)) {
 	r.assertConverged(r.status(), nil, assertEqual)
 }
 
-func (r *trial) assertJavaReads(table, sink string) {
-	r.t.Helper()
-	r.assertRows("Java", sink, testbed.Java(r.t).Read(r.t, r.Warehouse, r.database, sink), r.source.Expected(r.t, r.database, table))
-}
-
 // logRun adds to the history what a daemon that has ended had to say.
 func (r *trial) logRun(result testbed.Result) {
 	for line := range strings.Lines(string(result.Stderr)) {

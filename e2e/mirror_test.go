@@ -30,6 +30,8 @@ var (
 	postgreses = []testbed.Flavor{testbed.Postgres, testbed.PostgresLatest}
 	sources    = []testbed.Flavor{testbed.MySQL, testbed.MariaDB, testbed.Postgres}
 	allServers = slices.Concat(mysqls, postgreses)
+
+	mysqlAndPostgres = []testbed.Flavor{testbed.MySQL, testbed.Postgres}
 )
 
 // onEach runs a test on each of the servers, side by side with other tests.
@@ -63,6 +65,9 @@ func newMirror(t *testing.T, source *testbed.Server, settings testbed.Settings) 
 	testbed.Must(t, err)
 	return &mirror{pipeline, t, source, source.Flavor.Database()}
 }
+
+// in returns the mirror for use in a subtest.
+func (m *mirror) in(t *testing.T) *mirror { return &mirror{m.Pipeline, t, m.source, m.database} }
 
 func (m *mirror) must(err error) {
 	m.t.Helper()

@@ -92,3 +92,9 @@ func (m *mirror) assertHoldsOnly(tables ...string) {
 		m.t.Errorf("want only %q, but the status has %q and the warehouse %q", want, listed, stored)
 	}
 }
+
+// assertJavaReads is a cheaper assertMirrors, with one reader.
+func (m *mirror) assertJavaReads(table, sink string) {
+	m.t.Helper()
+	m.assertRows("Java", sink, testbed.Java(m.t).Read(m.t, m.Warehouse, m.database, sink), m.source.Expected(m.t, m.database, table))
+}

@@ -95,7 +95,8 @@ type TableStatus struct {
 	Reason string `json:"reason"`
 	Copies int    `json:"copies"`
 
-	Differences []string `json:"differences"`
+	Differences []string             `json:"differences"`
+	Copy        struct{ Rows int64 } `json:"copy"`
 }
 
 // Table returns the entry of a source table, named database.table. One not listed has no state.
