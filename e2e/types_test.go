@@ -70,7 +70,7 @@ func TestEveryKeyTypeIsFoundInItsBucket(t *testing.T) {
 
 		for _, table := range tables {
 			t.Run(table, func(t *testing.T) {
-				m := &mirror{m.Pipeline, t, m.source, m.database}
+				m := m.in(t)
 				want := m.source.Expected(t, m.database, table)
 				m.assertReadAs(table, want)
 				m.assertFoundByKey(table, want, len(want.Rows))

@@ -17,7 +17,7 @@ const superuser = "postgres"
 // SIGTERM would wait for every session to end, and SIGKILL would leave shared memory behind.
 var postgresEngine = engine{
 	flags: postgresFlags, install: installPostgres, command: postgresCommand,
-	ready: "ready to accept connections", shutdown: syscall.SIGINT, abort: syscall.SIGQUIT,
+	ready: "is ready to accept", shutdown: syscall.SIGINT, abort: syscall.SIGQUIT,
 }
 
 // postgresFlags allow logical replication, and trade durability across a power cut for speed.
