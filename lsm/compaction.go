@@ -18,6 +18,14 @@ type Compaction struct {
 	fileBytes   int64
 }
 
+// Bytes is the size of the files to merge.
+func (c *Compaction) Bytes() (sum int64) {
+	for _, file := range c.inputs {
+		sum += file.Size
+	}
+	return sum
+}
+
 // Result is what a compaction changes. A file that only moved is in both lists.
 type Result struct {
 	Before, After []paimon.DataFile

@@ -34,14 +34,14 @@ func (b *bucket) append(batch *row.Batch, rows []uint32) {
 		w.buffered[b] = struct{}{}
 	}
 	grown := b.buffer.Append(batch, rows)
-	w.bufferedBytes += grown
+	w.bufferedBytes.Add(grown)
 	b.bufferBytes += grown
 }
 
 func (b *bucket) takeBuffer() (*lsm.Buffer, int64) {
 	w, buffer, size := b.table.writer, b.buffer, b.bufferBytes
 	b.buffer, b.bufferBytes = nil, 0
-	w.bufferedBytes -= size
+	w.bufferedBytes.Add(-size)
 	delete(w.buffered, b)
 	return buffer, size
 }
@@ -84,6 +84,7 @@ func (b *bucket) compactIfDue() {
 	}
 	b.compacting = true
 	w.compactions++
+	w.debtBytes += plan.Bytes()
 	tree, place := b.tree, t.place(b.files.Bucket)
 	place.Schema = t.settled
 	w.start(w.options.Compactions, func() { b.compact(tree, place, plan) })
@@ -112,6 +113,7 @@ func (b *bucket) compact(tree *lsm.Tree, place *lsm.Files, plan *lsm.Compaction)
 	}
 	b.compacting = false
 	w.compactions--
+	w.debtBytes -= plan.Bytes()
 	b.compactIfDue()
 	w.progress.Broadcast()
 	w.mu.Unlock()

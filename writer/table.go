@@ -70,6 +70,9 @@ func (w *Writer) Open(options TableOptions) (*Table, error) {
 	w.opened++
 	t := &Table{writer: w, number: w.opened, options: options, schemas: newSchemaCache(options), settled: options.Schema}
 	t.compacting, t.stopCompacting = context.WithCancel(w.compacting)
+	w.mu.Lock()
+	w.open[t] = struct{}{}
+	w.mu.Unlock()
 	if !options.Private {
 		return t, nil
 	}
@@ -87,9 +90,7 @@ func (t *Table) Write(to paimon.Bucket, batch *row.Batch, rows []uint32) error {
 	w := t.writer
 	w.mu.Lock()
 	b := t.bucket(to)
-	for b.stalled() {
-		w.progress.Wait()
-	}
+	w.stallWhile(CompactionStall, b.stalled)
 	w.unreported[t] = struct{}{}
 	broken := t.broken
 	w.mu.Unlock()
@@ -111,6 +112,9 @@ func (t *Table) Promote(base []paimon.Entry) {
 // last barrier only if keep is set and it is not paused. A private table is dropped whole.
 func (t *Table) Close(keep bool) {
 	t.stopCompacting()
+	t.writer.mu.Lock()
+	delete(t.writer.open, t)
+	t.writer.mu.Unlock()
 	switch {
 	case t.next != appended:
 		t.next = abandoned

@@ -13,6 +13,8 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/schedule"
@@ -29,6 +31,8 @@ type Options struct {
 	MemoryBytes int64
 	// Sequence is the highest sequence number used so far.
 	Sequence int64
+	// OnStall, if set, is told of each wait of the intake once it is over.
+	OnStall func(cause Stall, took time.Duration)
 }
 
 // Writer holds the buffers and trees of all tables.
@@ -40,16 +44,20 @@ type Writer struct {
 	tasks                        sync.WaitGroup
 
 	// These belong to the calling goroutine.
-	sequence      int64
-	opened        int
-	buffered      map[*bucket]struct{}
-	bufferedBytes int64
+	sequence int64
+	opened   int
+	buffered map[*bucket]struct{}
+	// Others may read this one.
+	bufferedBytes atomic.Int64
 
 	// mu guards the rest, and every table's buckets, trees and epochs.
 	mu            sync.Mutex
 	progress      *sync.Cond
 	flushingBytes int64
 	compactions   int
+	debtBytes     int64
+	// open has the tables that are not closed.
+	open map[*Table]struct{}
 	// unreported has the tables that the next cut must report.
 	unreported map[*Table]struct{}
 	failure    error
@@ -66,6 +74,7 @@ func New(options Options) *Writer {
 		options:    options,
 		sequence:   options.Sequence,
 		buffered:   map[*bucket]struct{}{},
+		open:       map[*Table]struct{}{},
 		unreported: map[*Table]struct{}{},
 	}
 	w.progress = sync.NewCond(&w.mu)
@@ -113,7 +122,7 @@ func (w *Writer) start(scheduler schedule.Scheduler, task func()) {
 // makeRoom starts flushing early, so that intake goes on in the rest of the budget, and
 // waits only once all of it is taken.
 func (w *Writer) makeRoom() error {
-	for w.bufferedBytes > w.options.MemoryBytes*2/3 {
+	for w.bufferedBytes.Load() > w.options.MemoryBytes*2/3 {
 		var largest *bucket
 		for b := range w.buffered {
 			if largest == nil || cmp.Or(cmp.Compare(b.bufferBytes, largest.bufferBytes), compareBuckets(b, largest)) > 0 {
@@ -124,9 +133,7 @@ func (w *Writer) makeRoom() error {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for w.failure == nil && w.bufferedBytes+w.flushingBytes > w.options.MemoryBytes {
-		w.progress.Wait()
-	}
+	w.stallWhile(MemoryStall, func() bool { return w.failure == nil && w.bufferedBytes.Load()+w.flushingBytes > w.options.MemoryBytes })
 	return w.failure
 }
 

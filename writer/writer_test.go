@@ -153,7 +153,7 @@ func TestClosingWithoutKeepPublishesNothing(t *testing.T) {
 	if outcome := table.outcome(table.writer.Barrier()); len(outcome.Added) > 0 || len(outcome.Garbage) == 0 {
 		t.Fatalf("outcome = %+v, want the spilled runs as garbage only", outcome)
 	}
-	if table.writer.HasChanges() || table.writer.bufferedBytes != 0 {
+	if table.writer.HasChanges() || table.writer.Load().BufferBytes != 0 {
 		t.Fatal("the closed table still holds something")
 	}
 }

@@ -7,7 +7,9 @@ import (
 
 func TestSchemaChangeKeysCombine(t *testing.T) {
 	const everything = "add.column alter.column.type alter.table.comment drop.column drop.table rename.column truncate.table"
-	lenient := func(content string) string { return strings.Replace(content, "  schema.change.behavior: evolve\n", "", 1) }
+	lenient := func(content string) string {
+		return strings.Replace(content, "  schema.change.behavior: evolve\n", "", 1)
+	}
 	for _, c := range []struct {
 		content       string
 		lenient, stop bool

@@ -5,17 +5,21 @@ import (
 	"log/slog"
 	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
 )
 
 // Metrics is one pipeline's measurements. It is safe for concurrent use.
 type Metrics struct {
+	trouble
+	vitals      *vitals
+	rowsRead    atomic.Int64
+	records     prometheus.Histogram
 	factory     promauto.Factory
 	logger      *slog.Logger
 	rows        *prometheus.CounterVec
@@ -36,7 +40,12 @@ type lossyColumn struct {
 // New registers the metrics.
 func New(registry prometheus.Registerer, logger *slog.Logger) *Metrics {
 	factory := promauto.With(registry)
-	return &Metrics{
+	running := &vitals{}
+	registry.MustRegister(running)
+	durations := prometheus.ExponentialBuckets(0.01, 2, 14)
+	m := &Metrics{
+		trouble: newTrouble(factory),
+		vitals:  running,
 		factory: factory,
 		logger:  logger,
 		rows: factory.NewCounterVec(prometheus.CounterOpts{
@@ -47,10 +56,15 @@ func New(registry prometheus.Registerer, logger *slog.Logger) *Metrics {
 			Name: "cdc_sinkd_lossy_values_total",
 			Help: "Values that Paimon's types could not keep as they were, such as zero dates.",
 		}, []string{"table"}),
+		records: factory.NewHistogram(prometheus.HistogramOpts{
+			Name:    "cdc_sinkd_checkpoint_duration_seconds",
+			Help:    "Time from a checkpoint's barrier until its record is durable.",
+			Buckets: durations,
+		}),
 		commits: factory.NewHistogram(prometheus.HistogramOpts{
 			Name:    "cdc_sinkd_commit_duration_seconds",
 			Help:    "Time from a checkpoint's barrier until its snapshots are published.",
-			Buckets: prometheus.ExponentialBuckets(0.01, 2, 14),
+			Buckets: durations,
 		}),
 		reloads: factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "cdc_sinkd_reloads_total",
@@ -63,6 +77,10 @@ func New(registry prometheus.Registerer, logger *slog.Logger) *Metrics {
 			})
 		}),
 	}
+	// A series that starts at 0 shows its first rise.
+	m.reloads.WithLabelValues("applied")
+	m.reloads.WithLabelValues("refused")
+	return m
 }
 
 // ExportLag registers the lag, which is asked for at each scrape. It is NaN while not known.
@@ -98,7 +116,18 @@ func (m *Metrics) ExportLeader(leads func() bool) {
 	})
 }
 
-// Committed measures one checkpoint.
+// ExportMemoryBudget registers daemon.memory, which is asked for at each scrape.
+func (m *Metrics) ExportMemoryBudget(bytes func() int64) {
+	m.factory.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "cdc_sinkd_memory_budget_bytes",
+		Help: "The pipeline file's daemon.memory.",
+	}, func() float64 { return float64(bytes()) })
+}
+
+// Recorded measures a checkpoint up to its commit point.
+func (m *Metrics) Recorded(took time.Duration) { m.records.Observe(took.Seconds()) }
+
+// Committed measures a whole checkpoint.
 func (m *Metrics) Committed(took time.Duration) { m.commits.Observe(took.Seconds()) }
 
 // Reloaded counts a reading of the pipeline file, which err refuses.
@@ -117,36 +146,4 @@ func (m *Metrics) ValueLost(table source.TableID, column, cause string) {
 		m.logger.Warn("a value cannot be kept as it is; cdc_sinkd_lossy_values_total counts further ones",
 			"table", table.String(), "column", column, "cause", cause)
 	}
-}
-
-// RowCounter counts one table's rows.
-type RowCounter struct {
-	copied, inserted, updated, deleted prometheus.Counter
-}
-
-// Rows returns a table's counter.
-func (m *Metrics) Rows(table source.TableID) RowCounter {
-	counter := func(operation string) prometheus.Counter { return m.rows.WithLabelValues(table.String(), operation) }
-	return RowCounter{counter("copy"), counter("insert"), counter("update"), counter("delete")}
-}
-
-// Forget removes the series of a table that is no longer mirrored.
-func (m *Metrics) Forget(table source.TableID) {
-	labels := prometheus.Labels{"table": table.String()}
-	m.rows.DeletePartialMatch(labels)
-	m.lossyValues.DeletePartialMatch(labels)
-}
-
-// Copied counts rows read by a copy.
-func (c RowCounter) Copied(rows int) { c.copied.Add(float64(rows)) }
-
-// Streamed counts a batch of changes.
-func (c RowCounter) Streamed(batch *row.Batch) {
-	var counts [row.Delete + 1]int
-	for _, op := range batch.Ops {
-		counts[op]++
-	}
-	c.inserted.Add(float64(counts[row.Insert]))
-	c.updated.Add(float64(counts[row.UpdateAfter]))
-	c.deleted.Add(float64(counts[row.Delete]))
 }

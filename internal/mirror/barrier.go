@@ -11,6 +11,7 @@ import (
 	"github.com/cdc-sinkd/cdc-sinkd/checkpoint"
 	"github.com/cdc-sinkd/cdc-sinkd/commit"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/metrics"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/tablestate"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
@@ -53,8 +54,9 @@ func (c *checkpoints) discard(sink paimon.TableName, files ...[]paimon.Entry) {
 
 // barrier is the pipeline's state between two transactions. It shares nothing that the loop changes.
 type barrier struct {
-	cut    *writer.Cut
-	header checkpoint.Header
+	raisedAt time.Time
+	cut      *writer.Cut
+	header   checkpoint.Header
 	// tables has nil for a table that is no longer mirrored.
 	tables map[source.TableID]*savedTable
 	// newSchemas has the sinks whose cut-over brings a schema with it.
@@ -131,7 +133,7 @@ func (m *Mirror) startCheckpoint(last bool) error {
 			}
 			c.inFlight, c.done = false, c.done+1
 			m.stream.Acknowledge(position)
-			m.board.checkpointed(done.number, b.header.Position)
+			m.board.checkpointed(done.number, b.header.Position, started)
 			m.options.Logger.Debug("checkpoint", "number", done.number, "position", b.header.Position, "tables", len(done.sinks))
 			m.settle(done.sinks)
 			m.forgetRemoved(removals)
@@ -146,7 +148,7 @@ func (m *Mirror) startCheckpoint(last bool) error {
 
 func (m *Mirror) raiseBarrier() *barrier {
 	c := &m.checkpoints
-	b := &barrier{tables: map[source.TableID]*savedTable{}, newSchemas: map[paimon.TableName]bool{}}
+	b := &barrier{tables: map[source.TableID]*savedTable{}, newSchemas: map[paimon.TableName]bool{}, raisedAt: c.started}
 	copies := map[*table]*savedCopy{}
 	for _, t := range sorted(maps.Keys(m.copying)) {
 		if t.copy == nil {
@@ -205,6 +207,7 @@ func (m *Mirror) settle(sinks map[paimon.TableName]sinkResult) {
 func (m *Mirror) settleSink(t *table, published sinkResult) {
 	conflict := errors.Is(published.err, commit.ErrConflict)
 	if conflict {
+		m.options.Metrics.Failed(metrics.ConflictError)
 		m.freeze(t, false)
 	}
 	switch {

@@ -38,14 +38,15 @@ type probe struct {
 }
 
 // probe asks for the source's head until ctx ends, and calls tick each time.
-func (l *lagTracker) probe(ctx context.Context, from source.Source, tick func()) {
+func (l *lagTracker) probe(ctx context.Context, from source.Source, tick func(error)) {
 	for {
 		at := l.clock.Now()
 		// The stream reports a source that is away; here it only shows as lag.
-		if head, err := from.Head(ctx); err == nil {
+		head, err := from.Head(ctx)
+		if err == nil {
 			l.observe(probe{at: at, head: head})
 		}
-		tick()
+		tick(err)
 		if clock.Sleep(ctx, l.clock, probePeriod) != nil {
 			return
 		}

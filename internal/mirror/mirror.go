@@ -123,7 +123,7 @@ func (m *Mirror) Run(stop context.Context) error {
 	m.inbox, m.healing.stop = newInbox(work), stop
 	m.writer = writer.New(writer.Options{
 		Store: m.options.Store, Clock: m.options.Clock, Flushes: m.options.Flushes, Compactions: m.options.Compactions,
-		MemoryBytes: m.options.BufferBytes, Sequence: m.publisher.log.State().Sequence,
+		MemoryBytes: m.options.BufferBytes, Sequence: m.publisher.log.State().Sequence, OnStall: m.options.Metrics.Stalled,
 	})
 	defer func() {
 		cancel()
@@ -160,7 +160,11 @@ func (m *Mirror) Run(stop context.Context) error {
 }
 
 func (m *Mirror) mirror(stop, work context.Context) error {
-	m.inbox.spawn(func(ctx context.Context) { m.lag.probe(ctx, m.options.Source, m.inbox.ring) })
+	m.inbox.spawn(func(ctx context.Context) { m.lag.probe(ctx, m.options.Source, m.probed) })
+	if measurer, ok := m.options.Source.(source.Measurer); ok {
+		m.inbox.spawn(func(ctx context.Context) { m.measureBacklog(ctx, measurer) })
+	}
+	defer m.options.Metrics.Watch(m.vitals)()
 	expiring, stopExpiring := context.WithCancel(stop)
 	defer stopExpiring()
 	m.inbox.spawn(func(context.Context) { m.expiry.Run(expiring) })

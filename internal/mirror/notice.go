@@ -13,7 +13,7 @@ func (m *Mirror) heed(notice source.Notice, whole bool) {
 	if notice.Table.Name != "" {
 		if t := m.tables[notice.Table]; t != nil {
 			m.heedFor(t, notice, whole)
-		} else if notice.Kind != source.Removed {
+		} else {
 			m.addNewTable(notice.Table)
 		}
 		return

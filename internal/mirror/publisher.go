@@ -107,6 +107,7 @@ func (p *publisher) checkpoint(ctx context.Context, b *barrier) (checkpointResul
 	if err := p.record(ctx, b.header, update); err != nil {
 		return checkpointResult{}, err
 	}
+	p.options.Metrics.Recorded(p.options.Clock.Now().Sub(b.raisedAt))
 
 	done := checkpointResult{complete: true, sinks: p.publishAll(ctx)}
 	for _, sink := range b.removals {

@@ -89,7 +89,7 @@ func (m *Mirror) takeOver(ctx context.Context, state checkpoint.State, saved sav
 	if err := m.publisher.record(ctx, header, checkpoint.Entries{}); err != nil {
 		return nil, err
 	}
-	m.board.checkpointed(m.publisher.log.State().Number, header.Position)
+	m.board.checkpointed(m.publisher.log.State().Number, header.Position, m.options.Clock.Now())
 	return m.publisher.publishAll(ctx), nil
 }
 

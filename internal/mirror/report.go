@@ -16,11 +16,13 @@ import (
 
 // board is the loop's state as other goroutines may see it.
 type board struct {
-	mu         sync.Mutex
-	ready      bool
-	checkpoint int64
-	position   string
-	tables     map[source.TableID]posted
+	mu             sync.Mutex
+	ready          bool
+	checkpoint     int64
+	position       string
+	tables         map[source.TableID]posted
+	checkpointedAt time.Time
+	backlog        *source.Backlog
 }
 
 type posted struct {
@@ -48,10 +50,10 @@ func (b *board) remove(id source.TableID) {
 	delete(b.tables, id)
 }
 
-func (b *board) checkpointed(number int64, position string) {
+func (b *board) checkpointed(number int64, position string, at time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.checkpoint, b.position = number, position
+	b.checkpoint, b.position, b.checkpointedAt = number, position, at
 }
 
 func (b *board) open() {
@@ -79,7 +81,7 @@ func (m *Mirror) Report() status.Report {
 	if !b.ready {
 		return report
 	}
-	report.UUID = m.options.UUID
+	report.UUID, report.RowsRead = m.options.UUID, m.options.Metrics.RowsRead()
 	for _, p := range b.tables {
 		if p.reader != nil {
 			p.table.Copy = &status.CopyProgress{Rows: p.reader.RowsRead(), EstimatedRows: p.table.Copy.EstimatedRows}

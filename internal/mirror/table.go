@@ -122,6 +122,7 @@ func (m *Mirror) park(t *table, cause error) {
 	if t.status.State != tablestate.Parked || t.status.Reason != cause.Error() {
 		m.options.Logger.Warn("the table is parked", "table", t.id.String(), "reason", cause.Error())
 	}
+	m.options.Metrics.Failed(metrics.TableError)
 	m.halt(t, false)
 	m.setStatus(t, t.status.Failed(cause.Error()))
 	t.setbacks++
@@ -133,6 +134,7 @@ func (m *Mirror) park(t *table, cause error) {
 // refuse parks a table until an operator accepts its change.
 func (m *Mirror) refuse(t *table, cause evolve.StopError, keep bool) {
 	m.options.Logger.Warn("the table is parked", "table", t.id.String(), "reason", cause.Error())
+	m.options.Metrics.Failed(metrics.TableError)
 	m.halt(t, keep)
 	m.setStatus(t, t.status.Refused(cause.Error()))
 }

@@ -54,6 +54,7 @@ func Run(ctx context.Context, cfg *config.Pipeline, options RunOptions) (status.
 	d.metrics = metrics.New(d.registry, d.logger)
 	d.metrics.ExportLag(d.lagSeconds)
 	d.metrics.ExportLeader(d.leads)
+	d.metrics.ExportMemoryBudget(func() int64 { return d.cfg.Load().Daemon.MemoryBytes })
 
 	err := d.start(ctx, cfg)
 	switch {

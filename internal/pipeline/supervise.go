@@ -9,6 +9,7 @@ import (
 
 	"github.com/cdc-sinkd/cdc-sinkd/checkpoint"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/metrics"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/mirror"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/status"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
@@ -73,6 +74,7 @@ func (d *daemon) supervise(stop context.Context) (status.Report, error) {
 			}
 			d.logger.Warn("the pipeline failed, and continues from its last checkpoint", "attempt", failing.failures, "pause", pause, "error", err)
 			d.view.setProblem(aboutTerm, err)
+			d.metrics.Failed(metrics.RestartError)
 			// A predecessor's last record can beat a new leader's first, which is no reason to step down.
 			if lostRace := errors.Is(err, checkpoint.ErrFenced) && !t.tookOver; !lostRace || failing.failures > 1 {
 				d.rest(stop, leading, pause)

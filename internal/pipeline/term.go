@@ -16,6 +16,7 @@ import (
 	"github.com/cdc-sinkd/cdc-sinkd/internal/backfill"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/config"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/metrics"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/mirror"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/schedule"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/status"
@@ -151,6 +152,9 @@ func (t *term) tenure(state checkpoint.State) source.Tenure {
 }
 
 func (t *term) noteStorageFault(err error) {
+	if err != nil {
+		t.metrics.Failed(metrics.WarehouseError)
+	}
 	if isNew := t.view.setProblem(aboutWrites, err); isNew {
 		t.logger.Warn("the warehouse failed; trying again", "error", err)
 	}

@@ -14,6 +14,8 @@ type Report struct {
 	Position   string `json:"position"`
 	// LagSeconds is how far the published tables are behind the source, or null if not known.
 	LagSeconds *float64 `json:"lag_seconds"`
+	// RowsRead counts the rows that the leading process has copied or streamed since it started.
+	RowsRead int64 `json:"rows_read,omitempty"`
 	// Problem says what holds the whole pipeline up and is being retried. It is empty if nothing does.
 	Problem string `json:"problem,omitempty"`
 	// Cluster is set by a daemon that has peers.
