@@ -1,9 +1,13 @@
 package e2e_test
 
 import (
+	"bytes"
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
 )
@@ -133,4 +137,43 @@ func TestAStoppingLeaderTakesALastCheckpoint(t *testing.T) {
 	c.must(err)
 	assertLogged(t, result, "handed the leadership over")
 	c.assertEqual("notes")
+}
+
+// hideLock is what a daemon on a host that shares no file locks would meet.
+func (m *mirror) hideLock() {
+	m.t.Helper()
+	m.must(os.Remove(filepath.Join(m.Warehouse, "_cdc_sinkd", "shop", "lock")))
+}
+
+func TestAFencedSingleDaemonExitsAndAFencedNodeFollows(t *testing.T) {
+	t.Parallel()
+	bank := bank{testbed.MariaDB, 100}
+	m := newMirror(t, startShop(t, bank.flavor, bank.schema()), testbed.Settings{"daemon/checkpoint.interval": "500ms"})
+	stray := *m.Pipeline
+	stray.File += ".stray"
+	m.must(os.Rename(m.File, stray.File))
+	load := bank.openPaced(m, 20*time.Millisecond)
+	c := newCluster(m)
+	c.up(c.Nodes...)
+	c.awaitLive(c.leader(), "every table streaming", func(s testbed.LiveStatus) bool { return s.Streaming() })
+
+	// A stray can also lose the race for its first record, and then fences nobody.
+	for fencedNode := false; !fencedNode; {
+		m.hideLock()
+		result, err := stray.Run("run", stray.File)
+		m.must(err)
+		if result.ExitCode != testbed.ExitFailed {
+			t.Fatalf("want the stray daemon fenced, but %s", result)
+		}
+		assertLogged(t, result, "another daemon has taken over")
+		fencedNode = bytes.Contains(result.Stderr, []byte("msg=mirroring"))
+	}
+	m.must(load.Stop())
+	c.awaitMirrored("accounts")
+	c.awaitMirrored("ledger")
+	for _, n := range c.Nodes {
+		m.must(n.Terminate())
+	}
+	m.assertCopiedOnce()
+	bank.audit(m)
 }

@@ -1,5 +1,6 @@
 // Command bench times a first copy and a catch-up on sysbench's tables, beside the drain:
-// a client that reads the same rows and the same log and throws them away.
+// a client that reads the same rows and the same log and throws them away. With -failovers it
+// times changes of leader instead.
 package main
 
 import (
@@ -24,6 +25,7 @@ const copies = 3
 type options struct {
 	binary, flavors       string
 	rowsPerTable, changes int
+	failovers             int
 }
 
 func main() {
@@ -32,14 +34,19 @@ func main() {
 	flag.StringVar(&o.flavors, "flavor", "mysql,postgres", "the servers, in turn: any of mysql, mariadb, postgres and postgres-latest")
 	flag.IntVar(&o.rowsPerTable, "rows", 500_000, "rows in each of the four tables")
 	flag.IntVar(&o.changes, "changes", 1_000_000, "row changes in the backlog")
+	flag.IntVar(&o.failovers, "failovers", 0, "time this many kills and graceful stops of a cluster's leader, and nothing else")
 	flag.Parse()
 	log.SetFlags(log.Ltime)
 	testbed.Main("bench", o.run)
 }
 
 func (o options) run(scratch string) error {
+	measure := o.measure
+	if o.failovers > 0 {
+		measure = o.measureFailover
+	}
 	for flavor := range strings.SplitSeq(o.flavors, ",") {
-		if err := o.measure(testbed.Flavor(flavor), scratch); err != nil {
+		if err := measure(testbed.Flavor(flavor), scratch); err != nil {
 			return err
 		}
 	}

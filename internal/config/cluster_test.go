@@ -19,6 +19,16 @@ func TestOneFileServesEveryNode(t *testing.T) {
 	}
 }
 
+func TestTheClusterExampleLoads(t *testing.T) {
+	t.Setenv("NODE", "b")
+	t.Setenv("MYSQL_PASSWORD", "hunter2")
+	t.Setenv("CLUSTER_SECRET", "hunter2hunter2hunter2")
+	example, err := Load("../../configs/cluster.yaml")
+	if err != nil || example.Daemon.Cluster.Node != "b" || len(example.Daemon.Cluster.Peers) != 3 || len(example.Notices) > 0 {
+		t.Fatalf("got %+v, %v", example, err)
+	}
+}
+
 func TestClusterFaults(t *testing.T) {
 	const ab = `node: a, peers: {a: "127.0.0.1:1", b: "127.0.0.1:2"}`
 	for _, c := range []struct{ content, want string }{
