@@ -12,7 +12,7 @@ func TestImportsFollowTheLayers(t *testing.T) {
 	const module = "github.com/cdc-sinkd/cdc-sinkd/"
 	below := []string{"internal/row", "internal/paimon", "internal/storage", "internal/catalog", "internal/clock", "internal/schedule", "internal/config", "internal/jsontext", "internal/cast"}
 	allowed := map[string][]string{
-		"source":     {"internal/row", "internal/clock"},
+		"source":     {"internal/row", "internal/cast", "internal/clock"},
 		"router":     {"internal/row", "internal/paimon"},
 		"writer":     append([]string{"lsm"}, below...),
 		"lsm":        below,

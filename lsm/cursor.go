@@ -9,18 +9,18 @@ import (
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
 )
 
-// groupFilter says whether to read a row group, given the bounds of its first key column.
-type groupFilter func(bounds *row.Batch) bool
+// groupFilter drops the row groups of a file that need not be read.
+type groupFilter func(*paimon.DataReader)
 
 // cursor walks one run, with one file open at a time.
 type cursor struct {
 	unopened []paimon.DataFile
-	// mayHold is nil to read everything.
-	mayHold groupFilter
-	reader  *paimon.DataReader
-	batch   *row.Batch
-	at      row.Ref
-	prefix  uint64
+	// filter is nil to read everything.
+	filter groupFilter
+	reader *paimon.DataReader
+	batch  *row.Batch
+	at     row.Ref
+	prefix uint64
 }
 
 // refill moves to the first row of the run's next batch, and reports whether there is one.
@@ -37,8 +37,8 @@ func (c *cursor) refill(ctx context.Context, files *Files) (bool, error) {
 			if err != nil {
 				return false, unreadable(err)
 			}
-			if c.mayHold != nil {
-				reader.KeepGroups(c.mayHold)
+			if c.filter != nil {
+				c.filter(reader)
 			}
 			c.reader, c.unopened = reader, c.unopened[1:]
 		}

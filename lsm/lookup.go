@@ -26,7 +26,9 @@ func (f *Files) Lookup(ctx context.Context, files []paimon.DataFile, keys *row.B
 			holding = append(holding, file)
 		}
 	}
-	scanner, err := f.scan(ctx, holding, false, func(bounds *row.Batch) bool { return wanted.anyBetween(bounds, 0, 1) })
+	scanner, err := f.scan(ctx, holding, false, func(reader *paimon.DataReader) {
+		reader.KeepGroups(func(bounds *row.Batch) bool { return wanted.anyBetween(bounds, 0, 1) })
+	})
 	if err != nil {
 		return err
 	}
@@ -58,6 +60,53 @@ func (f *Files) Lookup(ctx context.Context, files []paimon.DataFile, keys *row.B
 		}
 	}
 	return nil
+}
+
+// Search says what to read of a bucket.
+type Search struct {
+	// Columns has indexes in the schema's fields, each once, and all of the key's among them.
+	Columns []int
+	// MayHold, unless nil, says whether to read a row group, given the bounds of Columns[By].
+	// Where it hides a row's newest version, an older one may be found.
+	By      int
+	MayHold func(bounds *row.Batch) bool
+}
+
+// Search passes to found some columns of the live rows.
+func (f *Files) Search(ctx context.Context, files []paimon.DataFile, search Search, found func(*row.Batch) error) error {
+	narrow, schema := *f, *f.Schema
+	schema.ID, schema.Fields = -1, nil // an id that no file has
+	for _, c := range search.Columns {
+		schema.Fields = append(schema.Fields, f.Schema.Fields[c])
+	}
+	narrow.Schema = &schema
+	narrow.SchemaByID = func(ctx context.Context, id int64) (*paimon.Schema, error) {
+		if f.SchemaByID == nil || id == f.Schema.ID {
+			return f.Schema, nil
+		}
+		return f.SchemaByID(ctx, id)
+	}
+	scanner, err := narrow.scan(ctx, files, false, func(reader *paimon.DataReader) {
+		if search.MayHold != nil {
+			reader.KeepGroupsBy(search.By, schema.Fields[search.By].Type, search.MayHold)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	defer scanner.Close()
+	for {
+		batch, err := scanner.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			err = found(batch)
+		}
+		if err != nil {
+			return err
+		}
+	}
 }
 
 // sortedKeys is some rows of a batch, in key order.

@@ -30,7 +30,7 @@ func (f *Files) Scan(ctx context.Context, files []paimon.DataFile) (*Scanner, er
 	return f.scan(ctx, files, false, nil)
 }
 
-func (f *Files) scan(ctx context.Context, files []paimon.DataFile, keepDeletes bool, mayHold groupFilter) (*Scanner, error) {
+func (f *Files) scan(ctx context.Context, files []paimon.DataFile, keepDeletes bool, filter groupFilter) (*Scanner, error) {
 	ranges, err := newKeyRanges(f.Schema, files)
 	if err != nil {
 		return nil, err
@@ -39,7 +39,7 @@ func (f *Files) scan(ctx context.Context, files []paimon.DataFile, keepDeletes b
 	s := &Scanner{ctx: ctx, files: f, key: f.Schema.KeyColumns(), keepDeletes: keepDeletes, out: row.NewBatch(types)}
 	s.decided = prefixDecides(s.out, s.key)
 	for i, run := range ranges.runs() {
-		c := &cursor{unopened: run, mayHold: mayHold, batch: row.NewBatch(types), at: row.Ref{Batch: uint32(i)}}
+		c := &cursor{unopened: run, filter: filter, batch: row.NewBatch(types), at: row.Ref{Batch: uint32(i)}}
 		s.inputs = append(s.inputs, c.batch)
 		more, err := c.refill(ctx, f)
 		if err != nil {

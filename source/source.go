@@ -69,11 +69,15 @@ type Source interface {
 	Close() error
 }
 
-// RowReader is a Source whose stream leaves unchanged values out of updates.
+// RowReader is a Source whose stream leaves values out of changes.
 type RowReader interface {
-	// ReadRows passes to emit the present rows, if any, that have the key of a row in keys.
-	// keys has the table's types; its other columns are not looked at.
+	// ReadRows passes to emit the present rows, if any, that have the key of a row in keys, as the
+	// server compares keys. keys has the table's types; its other columns are not looked at.
 	ReadRows(ctx context.Context, table *Table, keys *row.Batch, emit func(*row.Batch) error) error
+}
+
+// Deriver is a RowReader whose stream leaves generated values to be computed.
+type Deriver interface {
 	// Derive replaces the Derived entries of rows that have no Missing value any more.
 	Derive(ctx context.Context, table *Table, rows *row.Batch) error
 }

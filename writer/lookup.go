@@ -1,8 +1,10 @@
 package writer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
@@ -69,6 +71,18 @@ func (v *View) addPublished(ctx context.Context) error {
 // Lookup passes to found the live rows of a bucket that have the key of one of the given rows.
 func (v *View) Lookup(ctx context.Context, bucket paimon.Bucket, keys *row.Batch, rows []uint32, found func(*row.Batch) error) error {
 	return v.table.place(bucket).Lookup(ctx, v.files[bucket], keys, rows, found)
+}
+
+// Search passes to found some columns of every bucket's live rows.
+func (v *View) Search(ctx context.Context, search lsm.Search, found func(*row.Batch) error) error {
+	for _, bucket := range slices.SortedFunc(maps.Keys(v.files), func(a, b paimon.Bucket) int {
+		return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Number, b.Number))
+	}) {
+		if err := v.table.place(bucket).Search(ctx, v.files[bucket], search, found); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Close deletes the files that only the view still needed.

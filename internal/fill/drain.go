@@ -17,10 +17,11 @@ type heirs struct {
 }
 
 // Drain passes each key's last state to write, which may change the batch, and empties the
-// queue. mirror is asked before anything is written, and must not see what is written meanwhile.
-func (q *Queue) Drain(mirror, source Finder, write func(*row.Batch) error) error {
+// queue. A doubtful key goes to doubtful instead. mirror is asked before anything is written,
+// and must not see what is written meanwhile.
+func (q *Queue) Drain(mirror, source Finder, write func(*row.Batch) error, doubtful *Keys) error {
 	defer func() { q.batches, q.bytes, q.latest = nil, 0, map[string]*version{} }()
-	out := &output{queue: q, batch: row.NewBatch(q.types), write: write}
+	out := &output{queue: q, batch: row.NewBatch(q.types), write: write, doubtful: doubtful}
 	fromMirror, fromSource, whole := q.sortOut()
 	if err := q.resolve(fromMirror, mirror, out); err != nil {
 		return err
@@ -47,20 +48,13 @@ func (q *Queue) sortOut() (fromMirror, fromSource heirs, whole []*version) {
 		if v.fromSource {
 			to, named = &fromSource, v.at
 		}
-		if !slices.Contains(v.cells, inAncestor) {
+		if v.doubtful || !slices.Contains(v.cells, inAncestor) {
 			whole = append(whole, v)
 			continue
 		}
 		batch, i := q.batches[named.Batch], int(named.Row)
 		to.byKey[q.keyOf(batch, i)] = v
-		to.keys.Ops = append(to.keys.Ops, row.Delete)
-		for c := range to.keys.Columns {
-			if slices.Contains(q.key, c) {
-				to.keys.Columns[c].AppendFrom(&batch.Columns[c], i)
-			} else {
-				to.keys.Columns[c].AppendAbsent(row.Missing)
-			}
-		}
+		appendKey(to.keys, q.key, batch, q.key, i)
 	}
 	return fromMirror, fromSource, whole
 }
@@ -84,6 +78,9 @@ func (q *Queue) resolve(waiting heirs, find Finder, out *output) error {
 	for _, v := range waiting.byKey {
 		switch {
 		case err != nil:
+		case v.inDoubt:
+			v.doubtful = true
+			err = out.add(v, nil, 0)
 		case v.exact && !v.fromSource:
 			err = errors.New("the log updates a row that the mirror lacks")
 		default:
@@ -96,14 +93,19 @@ func (q *Queue) resolve(waiting heirs, find Finder, out *output) error {
 
 // output gathers finished rows into batches.
 type output struct {
-	queue *Queue
-	batch *row.Batch
-	write func(*row.Batch) error
+	queue    *Queue
+	batch    *row.Batch
+	write    func(*row.Batch) error
+	doubtful *Keys
 }
 
 // add takes what the queue lacks from row i of ancestors, or else makes it NULL.
 func (o *output) add(v *version, ancestors *row.Batch, i int) error {
 	last := o.queue.batches[v.at.Batch]
+	if v.doubtful {
+		o.doubtful.Add(last, o.queue.key, int(v.at.Row))
+		return nil
+	}
 	if v.cells == nil {
 		o.batch.AppendRange(last, int(v.at.Row), int(v.at.Row)+1)
 		o.batch.Ops[o.batch.Len()-1] = row.Delete

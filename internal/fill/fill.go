@@ -1,8 +1,8 @@
 // Package fill completes updates from which the log left out unchanged values, as Postgres
-// does with large ones. It gathers them, so that one pass over the mirror serves many.
+// does with large ones and MySQL in minimal row images. It gathers them, so that one pass over the mirror serves many.
 //
 // Invariants:
-//   - A queue gives each key's last state, and no value in it is Missing.
+//   - A queue gives each key's last state, with no value left out, or else names the key as doubtful.
 //   - A value follows its row through any number of key changes.
 //   - Memory does not grow with the values that are filled in.
 //
@@ -35,11 +35,24 @@ const (
 	AllRows
 )
 
+// Doubt says which updates cannot be completed from the mirror, since some of its rows are
+// wrong or from a later time. Such an update makes its key doubtful.
+type Doubt uint8
+
+// The degrees of doubt.
+const (
+	NoDoubt Doubt = iota
+	// MovedRows is for those that change the key or find no row.
+	MovedRows
+	// EveryRow is for a table that changes unlogged, where a mix of two times' values could escape such a change.
+	EveryRow
+)
+
 // Needed reports whether a batch has a value to fill in.
 func Needed(batch *row.Batch) bool {
 	for c := range batch.Columns {
 		for i, state := range batch.Columns[c].States {
-			if state == row.Missing && !batch.Ops[i].Retracts() {
+			if (state == row.Missing || state == row.Unknown) && !batch.Ops[i].Retracts() {
 				return true
 			}
 		}
@@ -70,6 +83,8 @@ type version struct {
 	fromSource bool
 	// exact says that the mirror must have the ancestor.
 	exact bool
+	// doubtful says that only the source has the row, and inDoubt that this is so if the mirror lacks the ancestor.
+	doubtful, inDoubt bool
 }
 
 // NewQueue returns an empty queue.
@@ -84,7 +99,7 @@ func (q *Queue) ForgetFilled() { clear(q.filled) }
 func (q *Queue) MemoryBytes() int64 { return q.bytes }
 
 // Add copies a batch of changes, whose keys must be whole and in their stored form.
-func (q *Queue) Add(changes *row.Batch, trust Trust) error {
+func (q *Queue) Add(changes *row.Batch, trust Trust, doubt Doubt) error {
 	const versionBytes, cellBytes = 160, 8
 	batch := row.NewBatch(q.types)
 	batch.AppendRange(changes, 0, changes.Len())
@@ -103,7 +118,7 @@ func (q *Queue) Add(changes *row.Batch, trust Trust) error {
 			}
 		case op != row.Delete:
 			next.cells = slices.Repeat([]row.Ref{at}, len(q.types))
-			if err := q.inherit(next, before, trust); err != nil {
+			if err := q.inherit(next, before, trust, doubt); err != nil {
 				return err
 			}
 			before = nil
@@ -124,21 +139,27 @@ func (q *Queue) outside(oldImage row.Ref, trust Trust) *version {
 	}
 }
 
-func (q *Queue) inherit(next, before *version, trust Trust) error {
+func (q *Queue) inherit(next, before *version, trust Trust, doubt Doubt) error {
+	inherits := false
 	for c, column := range q.batches[next.at.Batch].Columns {
-		if column.States[next.at.Row] != row.Missing {
-			continue
-		}
-		if before == nil || before.cells == nil {
+		switch state := column.States[next.at.Row]; {
+		case state == row.Unknown:
+			next.doubtful = true
+		case state != row.Missing:
+		case before != nil && before.cells != nil:
+			next.cells[c], inherits = before.cells[c], true
+		case doubt == NoDoubt:
 			return errors.New("the log left a value out of a row that has no earlier version")
+		default:
+			next.doubtful = true
 		}
-		next.cells[c] = before.cells[c]
 	}
-	if before != nil && before.cells != nil {
+	if inherits {
 		a, b := before.at, next.at
 		moved := row.CompareKeys(q.key, q.batches[a.Batch], int(a.Row), q.batches[b.Batch], int(b.Row)) != 0
-		next.ancestor, next.exact = before.ancestor, before.exact
+		next.ancestor, next.exact, next.inDoubt = before.ancestor, before.exact, before.inDoubt || doubt != NoDoubt
 		next.fromSource = before.fromSource || moved && !q.trustsMoved(before.ancestor, trust)
+		next.doubtful = next.doubtful || before.doubtful || doubt == EveryRow || doubt == MovedRows && moved
 	}
 	return nil
 }

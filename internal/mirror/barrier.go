@@ -75,7 +75,7 @@ func (m *Mirror) checkpointDue() bool {
 		return false
 	}
 	// Finished copies need not wait out the interval.
-	if _, anyDue := m.copiesDone(); anyDue || c.urgent {
+	if _, anyDue := m.copiesDone(); anyDue || c.urgent || m.healingDue() {
 		return true
 	}
 	return m.options.Clock.Now().Sub(c.started) >= m.options.CheckpointInterval && m.changedSinceCheckpoint()

@@ -222,8 +222,6 @@ func (s *fakeSource) ReadRows(_ context.Context, definition *source.Table, keys 
 	return emit(batch)
 }
 
-func (s *fakeSource) Derive(context.Context, *source.Table, *row.Batch) error { return nil }
-
 func appendChange(batch *row.Batch, c fakeChange) {
 	batch.Ops = append(batch.Ops, c.op)
 	batch.Columns[0].AppendInt(c.key)

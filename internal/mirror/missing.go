@@ -10,42 +10,8 @@ import (
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
 	"github.com/cdc-sinkd/cdc-sinkd/router"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
+	"github.com/cdc-sinkd/cdc-sinkd/writer"
 )
-
-// omissions is what a feed knows of the values that the log leaves out.
-type omissions struct {
-	// incomplete has the changes that wait for such values.
-	incomplete *fill.Queue
-}
-
-// savedOmissions is the part of omissions that outlasts a restart.
-type savedOmissions struct{}
-
-// reshape is called when a feed opens, and after fill when its table is redefined.
-func (o *omissions) reshape(plan *Plan) {
-	o.incomplete = fill.NewQueue(row.Types(plan.Table.Fields), plan.Table.Key)
-}
-
-// saveOmissions is called at a barrier for each table with a feed that is in checkpoints.unsaved.
-func (m *Mirror) saveOmissions(*table) savedOmissions { return savedOmissions{} }
-
-// restoreOmissions is called once a recorded table has its feed again.
-func (m *Mirror) restoreOmissions(*table, savedOmissions) error { return nil }
-
-// noteHidden is called before a delivery's changes.
-func (m *Mirror) noteHidden(*source.Delivery) error { return nil }
-
-// healing is what the loop knows of rows that it has read again.
-type healing struct {
-	// stop ends when the run is asked to.
-	stop context.Context
-}
-
-// healed reports whether every table equals the source as of the stream's position.
-func (m *Mirror) healed() bool { return true }
-
-// checkRedefinition says why a table's rows cannot be kept through a change, if they cannot.
-func (m *Mirror) checkRedefinition(*table, *source.Redefinition) error { return nil }
 
 // rowReader is nil for a source that leaves no value out.
 func (m *Mirror) rowReader() source.RowReader {
@@ -74,57 +40,75 @@ func (m *Mirror) queue(t *table, batch *row.Batch) error {
 	if err := t.feed.prepareKeys(batch); err != nil {
 		return err
 	}
-	if err := t.feed.incomplete.Add(batch, trust); err != nil {
+	doubt, err := m.doubt(t)
+	if err != nil {
+		return err
+	}
+	if err := t.feed.incomplete.Add(batch, trust, doubt); err != nil {
 		return err
 	}
 	m.incomplete[t] = struct{}{}
-	var queuedBytes int64
-	for other := range m.incomplete {
-		queuedBytes += other.feed.incomplete.MemoryBytes()
-	}
-	if queuedBytes > m.options.BufferBytes/4 {
-		if err := m.fillAll(); err != nil {
-			return fatalError{err}
-		}
+	if m.waitingBytes() > m.options.BufferBytes/4 {
+		return m.fillEach()
 	}
 	return nil
 }
 
-// fillAll empties every queue. A failure of the writer itself shows again at the next checkpoint.
-func (m *Mirror) fillAll() error {
+// doubt says which of a table's updates the mirror cannot complete.
+func (m *Mirror) doubt(t *table) (fill.Doubt, error) {
+	columns, err := m.cascadeColumns(t)
+	unsure := t.feed.behind() || t.feed.ahead(m.position)
+	switch {
+	case len(columns) > 0 && (unsure || t.copy != nil && !t.copy.ready(m.position)):
+		return fill.EveryRow, err
+	case unsure:
+		return fill.MovedRows, err
+	default:
+		return fill.NoDoubt, err
+	}
+}
+
+// fillEach empties every queue, and may be called inside a delivery. Its error is fatal.
+func (m *Mirror) fillEach() error {
 	for _, t := range sorted(maps.Keys(m.incomplete)) {
-		if err := m.fill(t); err != nil {
-			m.outdate(t, err.Error(), false)
+		if err := m.blame(t, m.fillValues(t)); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (m *Mirror) fill(t *table) error {
+// fillValues writes the changes that wait, and the rows that are doubtful.
+func (m *Mirror) fillValues(t *table) error {
 	delete(m.incomplete, t)
-	if t.feed.incomplete.MemoryBytes() == 0 {
-		return nil
-	}
-	err := t.feed.incomplete.Drain(
+	f := t.feed
+	err := f.incomplete.Drain(
 		func(keys *row.Batch, found func(*row.Batch) error) error { return m.findInMirror(t, keys, found) },
 		func(keys *row.Batch, found func(*row.Batch) error) error { return m.findInSource(t, keys, found) },
 		func(rows *row.Batch) error {
-			if err := m.rowReader().Derive(m.inbox.ctx, t.feed.plan.Table, rows); err != nil {
-				return err
+			if deriver, ok := m.options.Source.(source.Deriver); ok {
+				if err := m.askSource(func(ctx context.Context) error { return deriver.Derive(ctx, f.plan.Table, rows) }); err != nil {
+					return err
+				}
 			}
-			return t.feed.write(rows)
-		})
+			return f.write(rows)
+		}, f.doubtful)
 	if err != nil {
 		return fmt.Errorf("fill in the values that the log left out: %w", err)
 	}
-	return nil
+	return m.readDoubtful(t)
 }
 
-func (m *Mirror) findInMirror(t *table, keys *row.Batch, found func(*row.Batch) error) error {
+// view opens the rows that the table's trees and its copy have so far.
+func (m *Mirror) view(t *table) (*writer.View, error) {
 	var copied []paimon.Entry
 	if t.copy != nil {
 		copied = t.copy.reader.Files()
 	}
+	return t.feed.trees.View(m.inbox.ctx, copied)
+}
+
+func (m *Mirror) findInMirror(t *table, keys *row.Batch, found func(*row.Batch) error) error {
 	// The feed's own router and projection are in use while rows are found.
 	projection := t.feed.plan.Projection()
 	keys = projection.ToSink(keys)
@@ -132,7 +116,7 @@ func (m *Mirror) findInMirror(t *table, keys *row.Batch, found func(*row.Batch) 
 	if err != nil {
 		return err
 	}
-	view, err := t.feed.trees.View(m.inbox.ctx, copied)
+	view, err := m.view(t)
 	if err != nil {
 		return err
 	}
@@ -145,28 +129,24 @@ func (m *Mirror) findInMirror(t *table, keys *row.Batch, found func(*row.Batch) 
 	return nil
 }
 
-// findInSource is one more read of the copy, whose end therefore moves past it. Every table
-// waits meanwhile, so a failure is not retried but starts this one's copy again.
+// findInSource is one more read of the copy, whose end therefore moves past it.
 func (m *Mirror) findInSource(t *table, keys *row.Batch, found func(*row.Batch) error) error {
-	ctx := m.inbox.ctx
-	if err := m.options.Source.AwaitVisible(ctx); err != nil {
-		return err
-	}
-	err := m.rowReader().ReadRows(ctx, t.feed.plan.Table, keys, func(rows *row.Batch) error {
-		if err := t.feed.prepareKeys(rows); err != nil {
-			return err
-		}
-		return found(rows)
+	head, err := m.readSource(func(ctx context.Context) error {
+		return m.rowReader().ReadRows(ctx, t.feed.plan.Table, keys, func(rows *row.Batch) error {
+			if err := t.feed.prepareKeys(rows); err != nil {
+				return err
+			}
+			return found(rows)
+		})
 	})
 	if err != nil {
 		return err
 	}
-	head, err := m.options.Source.Head(ctx)
 	if t.copy.passed(m.position) {
 		t.copy.lastFill = head
 	} else {
 		t.copy.earlyFill = head
 		t.feed.incomplete.ForgetFilled()
 	}
-	return err
+	return nil
 }

@@ -47,6 +47,7 @@ func (m *Mirror) write(t *table, batch *row.Batch) error {
 		return nil
 	}
 	t.counter.Streamed(batch)
+	t.feed.noteArrivals(batch)
 	var err error
 	if m.mustQueue(t, batch) {
 		err = m.queue(t, batch)

@@ -2,7 +2,9 @@ package paimon
 
 import (
 	"encoding/binary"
+	"slices"
 
+	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
@@ -13,14 +15,28 @@ import (
 // column, in the order of row.Compare. It is valid only during the call. A group without usable
 // bounds is kept.
 func (r *DataReader) KeepGroups(mayHold func(bounds *row.Batch) bool) {
-	bounds := row.NewBatch([]row.Type{r.firstKeyType})
-	kept := r.groups[:0]
-	for _, group := range r.groups {
-		if !readBounds(group.keyStatistics, bounds) || mayHold(bounds) {
-			kept = append(kept, group)
-		}
+	r.keepGroups(r.firstKeyType, func(group rowGroup) format.Statistics { return group.keyStatistics }, mayHold)
+}
+
+// KeepGroupsBy is KeepGroups for the bounds of one of the wanted columns.
+func (r *DataReader) KeepGroupsBy(column int, wanted row.Type, mayHold func(bounds *row.Batch) bool) {
+	reader := r.values[column]
+	if reader == nil || reader.field.Type != wanted {
+		return
 	}
-	r.groups = kept
+	r.keepGroups(wanted, func(group rowGroup) (statistics format.Statistics) {
+		if chunk, ok := group.ColumnChunks()[reader.index].(*parquet.FileColumnChunk); ok {
+			if least, greatest, ok := chunk.Bounds(); ok {
+				statistics.MinValue, statistics.MaxValue = least.Bytes(), greatest.Bytes()
+			}
+		}
+		return statistics
+	}, mayHold)
+}
+
+func (r *DataReader) keepGroups(of row.Type, statistics func(rowGroup) format.Statistics, mayHold func(bounds *row.Batch) bool) {
+	bounds := row.NewBatch([]row.Type{of})
+	r.groups = slices.DeleteFunc(r.groups, func(group rowGroup) bool { return readBounds(statistics(group), bounds) && !mayHold(bounds) })
 }
 
 func readBounds(statistics format.Statistics, into *row.Batch) bool {

@@ -13,6 +13,8 @@ const (
 	Missing
 	// Derived marks a generated value that can be computed once the row has no Missing one.
 	Derived
+	// Unknown marks a value that may have changed, though the log does not say to what.
+	Unknown
 )
 
 // Vector is one column of a batch. An entry that is not Present holds 0 or no bytes.

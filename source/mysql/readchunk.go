@@ -2,6 +2,8 @@ package mysql
 
 import (
 	"context"
+	"iter"
+	"slices"
 	"strings"
 
 	"github.com/go-mysql-org/go-mysql/client"
@@ -14,34 +16,57 @@ import (
 
 // ReadChunk reads a range with one statement and passes its rows to emit as inserts.
 func (s *Source) ReadChunk(ctx context.Context, table *source.Table, keys source.Range, emit func(*row.Batch) error) error {
+	return s.ReadColumns(ctx, table, allColumns(table), keys, emit)
+}
+
+// ReadColumns is ReadChunk for batches that have just the given columns.
+func (s *Source) ReadColumns(ctx context.Context, table *source.Table, columns []int, keys source.Range, emit func(*row.Batch) error) error {
 	definition, err := codec.Parse(table)
 	if err != nil {
 		return err
 	}
-	selection, err := newKeyOrder(table, definition).from(keys)
+	from, err := newKeyOrder(table, definition).from(keys)
 	if err != nil {
 		return err
 	}
-	names := make([]string, len(table.Fields))
-	for i, field := range table.Fields {
-		names[i] = quoteName(field.Name)
+	return s.selectRows(ctx, table, definition, columns, slices.Values([]clause{from}), emit)
+}
+
+func allColumns(table *source.Table) []int {
+	columns := make([]int, len(table.Fields))
+	for i := range columns {
+		columns[i] = i
 	}
-	selection.sql = "SELECT " + strings.Join(names, ", ") + selection.sql
+	return columns
+}
+
+// selectRows runs a statement for each FROM and WHERE.
+func (s *Source) selectRows(ctx context.Context, table *source.Table, definition *codec.Definition, columns []int,
+	froms iter.Seq[clause], emit func(*row.Batch) error,
+) error {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = quoteName(table.Fields[c].Name)
+	}
+	selected := definition.Select(columns)
 	return s.pool.Do(ctx, func(conn *client.Conn) error {
 		// Text comes as it is stored, to go through the same conversion as the log's.
 		// A failure needs no undoing of this, since the pool then drops the connection.
 		if _, err := session.Query(conn, "SET character_set_results = NULL"); err != nil {
 			return err
 		}
-		if err := s.readRows(conn, table, definition, selection, emit); err != nil {
-			return s.explain(conn, table.ID, err)
+		for selection := range froms {
+			selection.sql = "SELECT " + strings.Join(names, ", ") + selection.sql
+			if err := s.readRows(conn, table.ID, selected, selection, emit); err != nil {
+				return s.explain(conn, table.ID, err)
+			}
 		}
 		_, err := session.Query(conn, "SET character_set_results = utf8mb4")
 		return err
 	})
 }
 
-func (s *Source) readRows(conn *client.Conn, table *source.Table, definition *codec.Definition, selection clause, emit func(*row.Batch) error) error {
+func (s *Source) readRows(conn *client.Conn, id source.TableID, definition *codec.Definition, selection clause, emit func(*row.Batch) error) error {
 	statement, err := conn.Prepare(selection.sql)
 	if err != nil {
 		return err
@@ -54,9 +79,9 @@ func (s *Source) readRows(conn *client.Conn, table *source.Table, definition *co
 	}
 	decoder, err := definition.NewResultDecoder(columns, s.onLoss)
 	if err != nil {
-		return changedError(table.ID, err)
+		return changedError(id, err)
 	}
-	batch := row.NewBatch(row.Types(table.Fields))
+	batch := definition.NewBatch()
 	for more := true; more; batch.Reset() {
 		if more, err = fillBatch(batch, result, decoder); err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cdc-sinkd/cdc-sinkd/source"
+	"github.com/cdc-sinkd/cdc-sinkd/source/mysql/codec"
 )
 
 // applier decodes one committed transaction at a time, and finds its notices.
@@ -19,7 +20,7 @@ type applier struct {
 	// notices lack their position, and wait for the transaction's end.
 	notices []source.Notice
 
-	before, after [][]byte // scratch for a parent's cells
+	before, after codec.Image // scratch for a parent's rows
 }
 
 func (a *applier) begin(t *transaction, end place) {
@@ -32,7 +33,7 @@ func (a *applier) begin(t *transaction, end place) {
 			a.watches.bind(table.tableMap)
 			for _, c := range table.children {
 				if table.droppedDelete && c.OnDelete || table.droppedUpdate && c.OnUpdate {
-					a.cascadeGap(c)
+					a.cascadeBlindly(c)
 				}
 			}
 		}
@@ -57,7 +58,7 @@ func (a *applier) resume() (ended bool, err error) {
 			}
 		}
 		if next.cascades && next.action != inserts {
-			a.checkCascades(table, next)
+			a.findCascades(table, next)
 		}
 	}
 	a.current, a.records = nil, holdReader{}

@@ -3,6 +3,7 @@ package binlog
 import (
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
+	"github.com/cdc-sinkd/cdc-sinkd/source/mysql/codec"
 )
 
 const (
@@ -19,6 +20,8 @@ const (
 type collector struct {
 	lent     []lentBatch
 	cascades []source.Cascade
+	// cascadeOf has the values, or nil, of each entry in cascades.
+	cascadeOf map[cascadeKey]*row.Batch
 	// sizeBytes estimates the memory that the lent batches use.
 	sizeBytes int
 
@@ -47,6 +50,28 @@ func (c *collector) batchFor(w *watch) *row.Batch {
 	return w.open
 }
 
+// cascadeKey tells apart the cascades of one delivery.
+type cascadeKey struct {
+	owner *watch
+	reach *codec.Reach
+	// fields has a bit for each of the reach's fields that the cascade has values of.
+	fields uint64
+}
+
+// valuesFor returns the values of the cascade that build describes, which is called once in a delivery.
+func (c *collector) valuesFor(key cascadeKey, build func() source.Cascade) *row.Batch {
+	values, known := c.cascadeOf[key]
+	if !known {
+		if c.cascadeOf == nil {
+			c.cascadeOf = map[cascadeKey]*row.Batch{}
+		}
+		cascade := build()
+		values = cascade.Values
+		c.cascades, c.cascadeOf[key] = append(c.cascades, cascade), values
+	}
+	return values
+}
+
 func (c *collector) appendChanges(changes []source.Changes) []source.Changes {
 	for _, lent := range c.lent {
 		if lent.rows.Len() > 0 {
@@ -73,5 +98,8 @@ func (c *collector) recycle() {
 		c.keptBytes += size
 	}
 	clear(c.lent)
+	clear(c.cascades)
+	clear(c.cascadeOf)
+	c.cascades = c.cascades[:0]
 	c.lent, c.sizeBytes = c.lent[:0], 0
 }

@@ -4,16 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
-	"slices"
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
-	"github.com/cdc-sinkd/cdc-sinkd/source"
 )
 
-var (
-	errPartialJSON = errors.New("an update logged only part of a JSON value; set binlog_row_value_options to ''")
-	errEmptyImage  = errors.New("a row image has no columns; set binlog_row_image to FULL")
-)
+var errEmptyImage = errors.New("a row image has no columns; set binlog_row_image to FULL")
 
 // images is a record split into its parts. For one image a row, first and second are the same.
 type images struct {
@@ -44,7 +39,7 @@ func (a *applier) decode(table *tableMap, r record) (err error) {
 		start, left := batch.Len(), len(in.rest)
 		in.rest, err = decodeChange(table, r.action, in, batch)
 		if err == nil && !complete {
-			err = findMissing(w.table, batch, start)
+			err = a.completeChange(w, batch, start)
 		}
 		if err == nil && len(in.rest) == left {
 			err = errEmptyImage
@@ -68,24 +63,21 @@ func decodeChange(table *tableMap, action action, in images, batch *row.Batch) (
 	if rest, err = table.decoder.Decode(row.UpdateBefore, in.first, in.rest, batch); err != nil {
 		return nil, err
 	}
+	var diffs []byte
 	if action == updatesPartly {
-		var hasDiff bool
-		if rest, hasDiff = cutValueOptions(table, rest); hasDiff {
-			return nil, errPartialJSON
-		}
+		diffs, rest = cutValueOptions(table, rest)
 	}
-	return table.decoder.Decode(row.UpdateAfter, in.second, rest, batch)
+	return table.decoder.DecodeUpdate(in.second, diffs, rest, batch)
 }
 
-// cutValueOptions steps over what precedes the new image in a partial update.
-func cutValueOptions(table *tableMap, data []byte) (rest []byte, hasDiff bool) {
+// cutValueOptions splits off what precedes the new image in a partial update. diffs has a bit for each JSON column.
+func cutValueOptions(table *tableMap, data []byte) (diffs, rest []byte) {
 	const partialJSON = 1
 	options := fields{rest: data}
 	if options.packed()&partialJSON != 0 {
-		marks := options.bytes(uint64(table.jsonColumns+7) / 8)
-		hasDiff = slices.ContainsFunc(marks, func(b byte) bool { return b != 0 })
+		diffs = options.bytes(uint64(table.jsonColumns+7) / 8)
 	}
-	return options.rest, hasDiff
+	return diffs, options.rest
 }
 
 func allPresent(bitmap []byte, columns int) bool {
@@ -98,15 +90,3 @@ func allPresent(bitmap []byte, columns int) bool {
 }
 
 func isPresent(bitmap []byte, column int) bool { return bitmap[column/8]>>(column%8)&1 != 0 }
-
-// findMissing checks the rows from start on: a retraction needs its key, any other row all columns.
-func findMissing(table *source.Table, batch *row.Batch, start int) error {
-	for i := start; i < batch.Len(); i++ {
-		for c := range batch.Columns {
-			if batch.Columns[c].States[i] == row.Missing && (!batch.Ops[i].Retracts() || slices.Contains(table.Key, c)) {
-				return fmt.Errorf("a row image lacks the column %q; set binlog_row_image to FULL", table.Fields[c].Name)
-			}
-		}
-	}
-	return nil
-}

@@ -206,9 +206,9 @@ func TestIncidentIsAGapInEveryTable(t *testing.T) {
 
 func TestPartialJSONIsRecognised(t *testing.T) {
 	table := &tableMap{jsonColumns: 9}
-	for data, want := range map[string]bool{"\x00image": false, "\x01\x00\x00image": false, "\x01\x00\x01image": true} {
-		if rest, hasDiff := cutValueOptions(table, []byte(data)); string(rest) != "image" || hasDiff != want {
-			t.Errorf("%q: rest %q, diff %t", data, rest, hasDiff)
+	for data, want := range map[string]string{"\x00image": "", "\x01\x00\x01image": "\x00\x01"} {
+		if diffs, rest := cutValueOptions(table, []byte(data)); string(rest) != "image" || string(diffs) != want {
+			t.Errorf("%q: rest %q, diffs %q", data, rest, diffs)
 		}
 	}
 }

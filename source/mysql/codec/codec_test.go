@@ -83,7 +83,9 @@ func TestAbsentColumnsAndRetractedValuesAreMissing(t *testing.T) {
 		t.Errorf("states = %v, keys = %v, rest = %q", states, batch.Columns[0].Ints, rest)
 	}
 
-	cells, rest, err := SplitImage(sysbenchTypes, sysbenchMetadata, present, sparse, nil)
+	var split Image
+	rest, err = split.Split(sysbenchTypes, sysbenchMetadata, present, sparse)
+	cells := split.cells
 	must(t, err)
 	if want := [][]byte{{9, 0, 0, 0}, nil, nil, {}}; !reflect.DeepEqual(cells, want) || string(rest) != "next" {
 		t.Errorf("cells = %v, rest = %q", cells, rest)
@@ -213,7 +215,7 @@ func FuzzDecoders(f *testing.F) {
 		types, image := []byte{mysql.MYSQL_TYPE_TINY, c.logType}, append([]byte{0, 1}, cell...)
 		rows := 0
 
-		_, _, splitErr := SplitImage(types, metadata, allColumns, image, nil)
+		_, splitErr := new(Image).Split(types, metadata, allColumns, image)
 		decoder, err := definition.NewImageDecoder(types, metadata, nil)
 		if err == nil {
 			_, err = decoder.Decode(row.Insert, allColumns, image, batch)

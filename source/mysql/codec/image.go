@@ -31,6 +31,8 @@ type ImageDecoder struct {
 	beforeWasCurrent bool
 	inflater         inflater
 	jsonText         []byte
+	// diffs is set during DecodeUpdate.
+	diffs []byte
 }
 
 // NewImageDecoder returns an error if the table map contradicts the definition.
@@ -81,6 +83,28 @@ func (d *ImageDecoder) Decode(op row.Op, present, data []byte, into *row.Batch) 
 	return rest, nil
 }
 
+// DecodeUpdate is Decode for an UpdateAfter. diffs, unless nil, has a bit for each JSON column
+// that holds only what has changed. Such a value is Unknown, or Missing if nothing has.
+func (d *ImageDecoder) DecodeUpdate(present, diffs, data []byte, into *row.Batch) (rest []byte, err error) {
+	d.diffs = diffs
+	rest, err = d.Decode(row.UpdateAfter, present, data, into)
+	d.diffs = nil
+	return rest, err
+}
+
+func (d *ImageDecoder) isDiff(column int) bool {
+	if d.diffs == nil || d.formats[column].logType != mysql.MYSQL_TYPE_JSON {
+		return false
+	}
+	earlier := 0
+	for _, format := range d.formats[:column] {
+		if format.logType == mysql.MYSQL_TYPE_JSON {
+			earlier++
+		}
+	}
+	return bitIsSet(d.diffs, earlier)
+}
+
 func (d *ImageDecoder) appendImage(keyOnly bool, present, data []byte, vectors []row.Vector) (rest, rowEnd []byte, err error) {
 	nulls, data, err := cutNullBitmap(len(d.formats), present, data)
 	if err != nil {
@@ -112,6 +136,11 @@ func (d *ImageDecoder) appendImage(keyOnly bool, present, data []byte, vectors [
 		case state == row.Null && f.key:
 			return nil, nil, d.definition.settle(f, errNullKey, nil)
 		case state != row.Present:
+			vectors[i].AppendAbsent(state)
+		case d.isDiff(i):
+			if state = row.Unknown; len(cell) == 0 {
+				state = row.Missing
+			}
 			vectors[i].AppendAbsent(state)
 		default:
 			if err := d.appendCell(&vectors[i], f, format.logType, cell); err != nil {

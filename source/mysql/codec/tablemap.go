@@ -166,31 +166,3 @@ func cutNullBitmap(columns int, present, data []byte) (nulls, rest []byte, err e
 	}
 	return data[:size], data[size:], nil
 }
-
-// SplitImage cuts one row image off data with no definition at hand. It returns a raw cell for
-// each column, nil if NULL or absent, in the memory of cells.
-func SplitImage(tableMapTypes, tableMapMetadata, present, data []byte, cells [][]byte) (filled [][]byte, rest []byte, err error) {
-	nulls, rest, err := cutNullBitmap(len(tableMapTypes), present, data)
-	if err != nil {
-		return nil, nil, err
-	}
-	filled, logged := cells[:0], 0
-	for i, logType := range tableMapTypes {
-		var format cellFormat
-		if format, tableMapMetadata, err = nextFormat(logType, tableMapMetadata); err != nil {
-			return nil, nil, err
-		}
-		var cell []byte
-		if bitIsSet(present, i) {
-			if !bitIsSet(nulls, logged) {
-				var ok bool
-				if cell, rest, ok = format.cut(rest); !ok {
-					return nil, nil, errTruncated
-				}
-			}
-			logged++
-		}
-		filled = append(filled, cell)
-	}
-	return filled, rest, nil
-}

@@ -1,0 +1,109 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
+	"github.com/cdc-sinkd/cdc-sinkd/source"
+)
+
+// reread has some keys, in a batch of the source table's types, read from the source before the
+// next barrier. What is there is written, and a delete where nothing is.
+func (m *Mirror) reread(t *table, keys *row.Batch) error {
+	if t.feed == nil || m.rowReader() == nil {
+		return fmt.Errorf("%s takes no changes now, so its rows cannot be read again", t.id)
+	}
+	if err := t.feed.prepareKeys(keys); err != nil {
+		return err
+	}
+	for i := range keys.Len() {
+		t.feed.doubtful.Add(keys, t.feed.plan.Table.Key, i)
+	}
+	m.incomplete[t] = struct{}{}
+	m.heal(t)
+	if m.waitingBytes() > m.options.BufferBytes/4 {
+		return m.fillEach()
+	}
+	return nil
+}
+
+// readDoubtful replaces the doubtful rows by the source's, which puts the table ahead of the stream.
+func (m *Mirror) readDoubtful(t *table) error {
+	f := t.feed
+	doubtful, searches := f.doubtful.Take(), f.searches
+	if f.searches = nil; len(doubtful) == 0 && len(searches) == 0 {
+		return nil
+	}
+	columns, err := m.cascadeColumns(t)
+	if err != nil {
+		return err
+	}
+	table := f.plan.Table
+	replace := func(rows *row.Batch) error {
+		for i := 0; len(columns) > 0 && i < rows.Len(); i++ {
+			f.cascades.replaced.add(rows, table.Key, i)
+		}
+		return f.write(rows)
+	}
+	head, err := m.readSource(func(ctx context.Context) error {
+		for _, keys := range doubtful {
+			// The rows follow the deletes. One may have another key that the server takes for equal.
+			if err := replace(keys); err != nil {
+				return err
+			}
+			if err := m.rowReader().ReadRows(ctx, table, keys, f.write); err != nil {
+				return err
+			}
+		}
+		for _, search := range searches {
+			if err := m.cascadeReader().ReadMatching(ctx, table, search.Columns, search.Values, replace); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("read rows that the log does not tell: %w", err)
+	}
+	f.aheadUntil = head
+	f.cascades.replaced.keepUntil(head)
+	m.heal(t)
+	return nil
+}
+
+// readSource runs reads that see all that the stream has delivered, and returns a position that covers what they saw.
+func (m *Mirror) readSource(read func(context.Context) error) (head source.Position, err error) {
+	err = m.askSource(func(ctx context.Context) (err error) {
+		if err = m.options.Source.AwaitVisible(ctx); err == nil {
+			err = read(ctx)
+		}
+		if err == nil {
+			head, err = m.options.Source.Head(ctx)
+		}
+		return err
+	})
+	return head, err
+}
+
+// askSource holds up the loop while the source is away, when the stream has nothing either. If it
+// stays away the run ends without a barrier, so that the next meets the same changes again.
+func (m *Mirror) askSource(call func(context.Context) error) error {
+	ctx, cancel := context.WithCancel(m.inbox.ctx)
+	defer cancel()
+	defer context.AfterFunc(m.healing.stop, func() {
+		_ = clock.Sleep(ctx, m.options.Clock, stopPatience) // either way, the call is over
+		cancel()
+	})()
+	err := m.options.Copier.Retry(ctx, "read what the log leaves out", func() error { return call(ctx) })
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return fatalError{ctx.Err()}
+	case errors.Is(err, source.ErrUnavailable):
+		return fatalError{err}
+	default:
+		return err
+	}
+}
