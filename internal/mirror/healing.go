@@ -125,10 +125,15 @@ func (m *Mirror) fillAll() error {
 		return err
 	}
 	m.startSweep()
+	var keptBytes int64
 	for t := range m.healingTables {
 		f := t.feed
 		m.checkpoints.unsaved[t.id] = struct{}{}
-		if f.cascades.settle(m.position); !f.behind() && !f.ahead(m.position) {
+		f.cascades.settle(m.position)
+		if keptBytes += int64(f.cascades.replaced.bytes); keptBytes > m.options.BufferBytes/8 {
+			f.cascades.replaced = f.cascades.replaced.withoutKeys()
+		}
+		if !f.behind() && !f.ahead(m.position) {
 			f.aheadUntil = nil
 			delete(m.healing.tables, t)
 		} else if m.late(t) && !f.sweep.pending() {
