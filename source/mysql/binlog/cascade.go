@@ -45,6 +45,7 @@ func (a *applier) cascadeRows(c child, parent *tableMap, r record) bool {
 	if len(c.Places) == 0 && len(c.Triggers) == 0 {
 		return false
 	}
+	all, told := uint64(1)<<len(c.Places)-1, len(c.Places) > 0 && c.definition.Comparable(c.Fields)
 	for in := splitRecord(parent, r); len(in.rest) > 0; {
 		rest, err := a.before.Split(parent.types, parent.metadata, in.first, in.rest)
 		if err == nil && r.action.hasTwoImages() {
@@ -64,8 +65,7 @@ func (a *applier) cascadeRows(c child, parent *tableMap, r record) bool {
 		if c.Moves && !a.addNewKeys(c) {
 			return false
 		}
-		all := uint64(1)<<len(c.Places) - 1
-		if all == 0 || !c.definition.Comparable(c.Fields) || !a.addValues(c, row.Delete, all, &a.before) {
+		if !told || !a.addValues(c, row.Delete, all, &a.before) {
 			a.cascadeWithoutValues(c)
 		}
 	}

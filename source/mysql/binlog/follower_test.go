@@ -165,6 +165,13 @@ func (f *follower) next() *source.Delivery {
 	for _, changes := range delivery.Changes {
 		f.apply(changes)
 	}
+	for _, cascade := range delivery.Cascades {
+		values := "any"
+		if cascade.Values != nil {
+			values = fmt.Sprint(cascade.Values.Columns[0].Ints)
+		}
+		f.notices = append(f.notices, "cascade ."+cascade.Table.Name+" "+values)
+	}
 	for _, notice := range delivery.Notices {
 		if delivery.Partial || notice.At.String() != f.position.String() {
 			f.t.Errorf("a notice at %s does not end its delivery", notice.At)
@@ -193,8 +200,17 @@ func (f *follower) apply(changes source.Changes) {
 		if op.Retracts() {
 			delete(f.rows[table], key)
 		} else {
-			f.rows[table][key] = fmt.Sprint(batch.Columns[1].Ints[i], " ", string(batch.Columns[2].Bytes(i)))
+			f.rows[table][key] = fmt.Sprint(batch.Columns[1].Ints[i], " ", string(batch.Columns[2].Bytes(i)), omitted[batch.Columns[2].States[i]])
 		}
+	}
+}
+
+var omitted = map[row.State]string{row.Missing: "missing", row.Unknown: "unknown"}
+
+func (f *follower) wantRow(table string, key int64, want string) {
+	f.t.Helper()
+	if f.wantNotices(); f.rows[table][key] != want {
+		f.t.Errorf("row %d of %s = %q, want %q", key, table, f.rows[table][key], want)
 	}
 }
 

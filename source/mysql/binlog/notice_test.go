@@ -39,9 +39,12 @@ func testDDL(t *testing.T, server *testbed.Server) {
 
 func testGaps(t *testing.T, server *testbed.Server) {
 	f := follow(t, server, "a", "b")
+	f.exec("ALTER TABLE a ALTER id SET DEFAULT 9")
+	f.catchUp()
+	f.notices = nil
 	f.exec("INSERT INTO a VALUES (1, 1, 'x'), (2, 2, 'y'); SET binlog_row_image = MINIMAL; DELETE FROM a WHERE id = 2")
 	f.wantMirrored("a")
-	f.exec("SET binlog_row_image = MINIMAL; BEGIN; UPDATE a SET n = 5; INSERT INTO a VALUES (3, 3, ''); INSERT INTO b VALUES (1, 1, ''); COMMIT")
+	f.exec("SET binlog_row_image = MINIMAL; BEGIN; INSERT INTO a (n) VALUES (5); INSERT INTO a VALUES (3, 3, ''); INSERT INTO b VALUES (1, 1, ''); COMMIT")
 	f.wantNotices("gap .a")
 	if len(f.rows["a"]) != 1 {
 		t.Errorf("rows came after the gap: %v", f.rows["a"])
@@ -63,9 +66,9 @@ func testPartialJSON(t *testing.T, server *testbed.Server) {
 		UPDATE a SET body = '[2]' WHERE id = 2; INSERT INTO plain VALUES (1, 1, ''); UPDATE plain SET n = 2`)
 	f.wantMirrored("a", "plain")
 	f.exec(partly + "UPDATE a SET body = JSON_SET(body, '$[1]', 2) WHERE id = 1")
-	f.wantNotices("gap .a")
+	f.wantRow("a", 1, "1 unknown")
 	f.exec(partly + "UPDATE a SET n = 7") // an unchanged document is logged as an empty diff
-	f.wantNotices("gap .a")
+	f.wantRow("a", 1, "7 missing")
 }
 
 func testMariaDBStatements(t *testing.T, server *testbed.Server) {
@@ -110,12 +113,12 @@ func testCascades(t *testing.T, server *testbed.Server) {
 		script  string
 		notices []string
 	}{
-		{"XA COMMIT 'early'", []string{"gap .child"}},
+		{"XA COMMIT 'early'", []string{"cascade .child any"}},
 		{"INSERT INTO unmatched_parent (id) VALUES (6); UPDATE unmatched_parent SET body = 'other'", nil},
 		{"SET binlog_row_image = MINIMAL; UPDATE unmatched_parent SET n = 1", nil},
 		{"SET foreign_key_checks = 0; DELETE FROM unmatched_parent WHERE id = 4", nil},
-		{"UPDATE unmatched_parent SET n = 2, id = IF(id = 2, 22, id)", []string{"gap .child"}},
-		{"DELETE FROM unmatched_parent WHERE id = 1", []string{"gap .child"}},
+		{"UPDATE unmatched_parent SET n = 2, id = IF(id = 2, 22, id)", []string{"cascade .child [2]"}},
+		{"DELETE FROM unmatched_parent WHERE id = 1", []string{"cascade .child [1]"}},
 		{"ALTER TABLE unmatched_parent ADD first INT FIRST", []string{"altered .child"}},
 	} {
 		f.exec(step.script)

@@ -84,8 +84,8 @@ func (d *Definition) AppendReferenced(to *row.Vector, field int, parent *Image, 
 	return true
 }
 
-// untailored matches the collations of no particular language. In another, v may equal w.
-var untailored = regexp.MustCompile(`^(latin1_swedish|[a-z0-9]+_(general|unicode|unicode_520|0900|uca1400))(_nopad)?(_a[is])?_c[is]$`)
+// untailored matches the collations of no particular language. In another, v may equal w, or m n.
+var untailored = regexp.MustCompile(`^(latin1_swedish|(ascii|latin1|ucs2|utf[a-z0-9]+)_(general|unicode|unicode_520|0900|uca1400))(_nopad)?(_a[is])?_c[is]$`)
 
 func (c *Column) collated() bool {
 	return (c.Kind == Char || c.Kind == Varchar) && c.Charset != BinaryCharset && !strings.HasSuffix(c.Collation, "_bin")
@@ -96,12 +96,14 @@ func (d *Definition) Collated(fields []int) bool {
 	return slices.ContainsFunc(fields, func(i int) bool { return d.fields[i].collated() })
 }
 
-// Comparable reports whether the fields' values are equal only as source.Cascade says.
+// Comparable reports whether the column's values are equal only as source.Cascade says.
+func (c *Column) Comparable() bool {
+	return c.Kind != Float && c.Kind != Double && (!c.collated() || untailored.MatchString(c.Collation))
+}
+
+// Comparable reports whether all of the fields are.
 func (d *Definition) Comparable(fields []int) bool {
-	return !slices.ContainsFunc(fields, func(i int) bool {
-		f := &d.fields[i]
-		return f.Kind == Float || f.Kind == Double || f.collated() && !untailored.MatchString(f.Collation)
-	})
+	return !slices.ContainsFunc(fields, func(i int) bool { return !d.fields[i].Comparable() })
 }
 
 // Numbered reports whether any of the fields is matched with a parent's by number, whatever their labels.
