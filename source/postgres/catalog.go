@@ -24,6 +24,8 @@ type table struct {
 	membership string
 	// narrowed says that the publication has a row filter or a column list for the table.
 	narrowed bool
+	// listed says that the publication names the table, which therefore cannot be made unlogged.
+	listed bool
 }
 
 // relation is a table or a partition.
@@ -36,7 +38,13 @@ type relation struct {
 	schemaUsable, readable, restricted bool
 	owned                              bool
 	// attachedBy is the transaction that made it a partition.
-	attachedBy string
+	attachedBy uint32
+	// bornAttached says that it is known to have been created as a partition, and never detached.
+	bornAttached bool
+	// changedBy is the transaction that last wrote its row, and lastNumber counts dropped columns too.
+	changedBy  uint32
+	lastNumber int16
+	comment    string
 	columns    []*column
 	// indexes has the valid unique indexes on plain columns that cover all rows, oldest first.
 	indexes []*index
@@ -52,6 +60,12 @@ type column struct {
 	notNull   bool
 	// generated is pg_attribute.attgenerated, and expression the parse tree of such a column.
 	generated, expression string
+	comment               string
+	// changedBy is the transaction that last wrote its row. pristine says that this one added it.
+	changedBy uint32
+	pristine  bool
+	// filled says that rows older than the column have a default in it, which is stored in none of them.
+	filled bool
 }
 
 type index struct {
@@ -89,30 +103,43 @@ func (r *relation) column(name string) (position int, found *column) {
 	return -1, nil
 }
 
+// ATTACH and DETACH write the row of each column, but not of a system column. xmin and cmin name the
+// command that wrote a row, as long as nothing has tried to replace it.
 const selectRelations = `WITH RECURSIVE tree (root, oid, attached_by) AS (
-		SELECT oid, oid, '' FROM unnest($1::oid[]) oid
+		SELECT oid, oid, '0'::xid FROM unnest($1::oid[]) oid
 		UNION ALL
-		SELECT tree.root, i.inhrelid, i.xmin::text FROM tree JOIN pg_inherits i ON i.inhparent = tree.oid
+		SELECT tree.root, i.inhrelid, i.xmin FROM tree JOIN pg_inherits i ON i.inhparent = tree.oid
 		JOIN pg_class c ON c.oid = i.inhrelid AND c.relispartition)
 	SELECT c.oid, n.nspname, c.relname, tree.root, tree.attached_by, c.relkind = 'p', c.relkind = 'f',
 		c.relpersistence = 'u' AND c.relkind = 'r', c.relfilenode, c.relreplident::text,
 		has_schema_privilege(n.oid, 'USAGE') IS TRUE, has_table_privilege(c.oid, 'SELECT') IS TRUE,
-		row_security_active(c.oid), pg_has_role(c.relowner, 'USAGE') IS TRUE
+		row_security_active(c.oid), pg_has_role(c.relowner, 'USAGE') IS TRUE,
+		c.relispartition AND EXISTS (SELECT FROM pg_attribute a JOIN pg_attribute s ON s.attrelid = a.attrelid AND s.attnum = -1
+			WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped AND NOT a.attislocal
+				AND a.xmin = s.xmin AND a.cmin = s.cmin AND a.xmax = 0 AND s.xmax = 0),
+		c.xmin, c.relnatts, coalesce(obj_description(c.oid, 'pg_class'), '')
 	FROM tree JOIN pg_class c ON c.oid = tree.oid JOIN pg_namespace n ON n.oid = c.relnamespace
 	ORDER BY c.oid <> tree.root, c.oid`
 
 func (r *relation) targets() []any {
 	return append(r.named.targets(), &r.root, &r.attachedBy, &r.partitioned, &r.foreign, &r.unlogged, &r.file, &r.identity,
-		&r.schemaUsable, &r.readable, &r.restricted, &r.owned)
+		&r.schemaUsable, &r.readable, &r.restricted, &r.owned, &r.bornAttached, &r.changedBy, &r.lastNumber, &r.comment)
 }
 
+// Only ADD COLUMN writes the rows of a table and of its last column in one command.
 const selectColumns = `SELECT a.attrelid, a.attnum, a.attname, a.atttypid, a.atttypmod, a.attcollation, a.attnotnull,
-		a.attgenerated::text, coalesce(d.adbin::text, '')
-	FROM pg_attribute a LEFT JOIN pg_attrdef d ON a.attgenerated <> '' AND d.adrelid = a.attrelid AND d.adnum = a.attnum
+		a.attgenerated::text, coalesce(d.adbin::text, ''), coalesce(m.description, ''), a.xmin,
+		a.attnum = c.relnatts AND a.xmin = c.xmin AND a.cmin = c.cmin AND a.xmax = 0 AND c.xmax = 0, a.atthasmissing
+	FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid
+	LEFT JOIN pg_attrdef d ON a.attgenerated <> '' AND d.adrelid = a.attrelid AND d.adnum = a.attnum
+	LEFT JOIN pg_description m ON m.objoid = a.attrelid AND m.classoid = 'pg_class'::regclass AND m.objsubid = a.attnum
 	WHERE a.attrelid = ANY ($1) AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attrelid, a.attnum`
 
 func (c *column) targets() []any {
-	return []any{&c.relation, &c.number, &c.name, &c.typeOID, &c.modifier, &c.collation, &c.notNull, &c.generated, &c.expression}
+	return []any{
+		&c.relation, &c.number, &c.name, &c.typeOID, &c.modifier, &c.collation, &c.notNull, &c.generated, &c.expression,
+		&c.comment, &c.changedBy, &c.pristine, &c.filled,
+	}
 }
 
 const selectIndexes = `SELECT i.indrelid, c.relname, i.indisprimary, i.indisreplident, i.indimmediate,

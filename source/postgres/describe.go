@@ -34,25 +34,25 @@ func (s *Source) Describe(ctx context.Context, id source.TableID) (definition *s
 
 // columnText is what only a definition needs to know of a column.
 type columnText struct {
-	typeSQL, collationSQL, expression, comment string
+	typeSQL, collationSQL, expression string
 }
 
 const selectColumnTexts = `SELECT format_type(a.atttypid, a.atttypmod),
 		coalesce((SELECT format('%I.%I', n.nspname, c.collname) FROM pg_collation c JOIN pg_namespace n ON n.oid = c.collnamespace
 			WHERE c.oid = a.attcollation), ''),
 		coalesce((SELECT pg_get_expr(d.adbin, d.adrelid) FROM pg_attrdef d
-			WHERE a.attgenerated <> '' AND d.adrelid = a.attrelid AND d.adnum = a.attnum), ''),
-		coalesce(col_description(a.attrelid, a.attnum), '')
+			WHERE a.attgenerated <> '' AND d.adrelid = a.attrelid AND d.adnum = a.attnum), '')
 	FROM pg_attribute a WHERE a.attrelid = $1 AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`
 
 func (c *columnText) targets() []any {
-	return []any{&c.typeSQL, &c.collationSQL, &c.expression, &c.comment}
+	return []any{&c.typeSQL, &c.collationSQL, &c.expression}
 }
 
 // define must run in the snapshot that read the catalog.
 func (s *Source) define(ctx context.Context, tx pgx.Tx, c *catalog, t *table) (*source.Table, error) {
-	definition := &source.Table{ID: t.id}
-	if err := tx.QueryRow(ctx, "SELECT coalesce(obj_description($1, 'pg_class'), '')", t.oid).Scan(&definition.Comment); err != nil {
+	definition := &source.Table{ID: t.id, Comment: t.comment}
+	horizon, err := readHorizon(ctx, tx)
+	if err != nil {
 		return nil, err
 	}
 	texts, err := collect(ctx, tx, (*columnText).targets, selectColumnTexts, t.oid)
@@ -64,15 +64,18 @@ func (s *Source) define(ctx context.Context, tx pgx.Tx, c *catalog, t *table) (*
 		// If the table was published anew since, the stream then asks for another capture.
 		current[aspectMembership] = membership
 	}
-	native := codec.Native{OID: t.oid, Partitioned: t.partitioned, Partitions: t.oids()[1:], Fingerprint: current.String()}
+	native := codec.Native{
+		OID: t.oid, Partitioned: t.partitioned, File: t.file, ChangedBy: t.changedBy, LastNumber: t.lastNumber,
+		Horizon: horizon, Fingerprint: current.String(),
+	}
+	for _, r := range t.partitions {
+		native.Partitions = append(native.Partitions, codec.Partition{OID: r.oid, File: r.file, AttachedBy: r.attachedBy})
+	}
 	for i, column := range t.columns {
-		declared := codec.Column{
-			TypeOID: column.typeOID, Modifier: column.modifier, TypeSQL: texts[i].typeSQL, CollationSQL: texts[i].collationSQL,
-			Expression: texts[i].expression, Inputs: t.inputs(column),
-		}
-		declared.BaseOID, declared.BaseModifier, declared.Delimiter = c.types.resolve(column)
+		declared := c.declare(t, column)
+		declared.TypeSQL, declared.CollationSQL, declared.Expression = texts[i].typeSQL, texts[i].collationSQL, texts[i].expression
 		native.Columns = append(native.Columns, declared)
-		definition.Fields = append(definition.Fields, row.Field{Name: column.name, Type: declared.Type(), Comment: texts[i].comment})
+		definition.Fields = append(definition.Fields, row.Field{Name: column.name, Type: declared.Type(), Comment: column.comment})
 	}
 	if key := t.key(); key != nil {
 		native.DeferrableKey = !key.immediate
@@ -83,6 +86,21 @@ func (s *Source) define(ctx context.Context, tx pgx.Tx, c *catalog, t *table) (*
 	}
 	definition.Native, err = native.Encode()
 	return definition, err
+}
+
+// declare gives all of a column but its SQL.
+func (c *catalog) declare(t *table, column *column) codec.Column {
+	declared := codec.Column{
+		Number: column.number, ChangedBy: column.changedBy, Pristine: column.pristine, TypeOID: column.typeOID, Modifier: column.modifier,
+		Inputs: t.inputs(column), Computed: !c.publication.carries(column),
+	}
+	if column.generated != "" {
+		declared.Generation = digest([]byte(column.generated + column.expression))
+	}
+	declared.BaseOID, declared.BaseModifier, declared.Delimiter = c.types.resolve(column)
+	base := c.types[declared.BaseOID]
+	declared.Enum, declared.Labels, declared.Shape = base.enum, base.labels, c.types.shape(base.oid, len(base.labels))
+	return declared
 }
 
 // columnReference finds columns in a parse tree. pg_depend has them too, but in a different

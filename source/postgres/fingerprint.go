@@ -12,51 +12,49 @@ import (
 // what each sums up are part of the checkpoint's format: to change either copies every table again.
 const (
 	aspectTable = iota
-	aspectColumns
-	aspectTypes
 	aspectKey
 	aspectIdentity
-	aspectPartitions
-	aspectStorage
 	aspectMembership
+	// aspectLayout is all else that a definition holds. Only a change of this one may be followed.
+	aspectLayout
 	aspects
 )
 
-var aspectCauses = [aspects]string{
+var aspectCauses = [aspectLayout]string{
 	aspectTable:      "another table has taken its name",
-	aspectColumns:    "its columns changed",
-	aspectTypes:      "a type that it uses changed",
 	aspectKey:        "its key changed",
 	aspectIdentity:   "it lost its replica identity",
-	aspectPartitions: "a partition was added, detached or dropped",
-	aspectStorage:    "it was truncated or rewritten",
 	aspectMembership: "it left the publication, or the publication changed",
 }
 
-// fingerprint has a digest for each aspect of the catalog whose change makes a mirror stale.
+// fingerprint has a digest for each aspect of the catalog whose change outdates a definition.
 type fingerprint [aspects]string
 
 func (c *catalog) fingerprint(t *table) fingerprint {
 	var parts [aspects]bytes.Buffer
 	fmt.Fprintf(&parts[aspectTable], "%d %q %q", t.oid, t.id.Namespace, t.id.Name)
-	for _, column := range t.columns {
-		// A default for the old rows comes only with a new column, and so with a new number.
-		fmt.Fprintf(&parts[aspectColumns], "%d %q %d %d %d %q %q\n",
-			column.number, column.name, column.typeOID, column.modifier, column.collation, column.generated, column.expression)
-		c.types.writeShape(&parts[aspectTypes], column.typeOID)
-	}
 	if key := t.key(); key != nil {
-		fmt.Fprintf(&parts[aspectKey], "%q %t", key.columns, key.immediate)
+		for _, name := range key.columns {
+			if _, column := t.column(name); column != nil {
+				fmt.Fprintln(&parts[aspectKey], column.number)
+			}
+		}
+		fmt.Fprint(&parts[aspectKey], key.immediate)
 		fmt.Fprint(&parts[aspectIdentity], c.identityFault(t, key) == nil)
 	}
-	// Even a partition that is born empty counts. Dropping it leaves no trace in the catalog,
-	// so only a definition that knows of it can tell that its rows are gone.
+	layout := &parts[aspectLayout]
+	fmt.Fprintf(layout, "%d %q\n", t.lastNumber, t.comment)
+	for _, column := range t.columns {
+		// changedBy stands for the column's name and type, and shows a change that was undone.
+		base, _, _ := c.types.resolve(column)
+		fmt.Fprintf(layout, "%d %d %q %q %q %s\n", column.number, column.changedBy, column.expression, column.comment,
+			c.types[column.typeOID].name, c.types.shape(base, len(c.types[base].labels)))
+	}
 	for _, r := range t.relations() {
-		fmt.Fprintln(&parts[aspectPartitions], r.oid, r.attachedBy)
-		fmt.Fprintln(&parts[aspectStorage], r.file, r.unlogged)
+		fmt.Fprintln(layout, r.oid, r.attachedBy, r.file)
 	}
 	var f fingerprint
-	for aspect := range aspectMembership {
+	for aspect := range f {
 		f[aspect] = digest(parts[aspect].Bytes())
 	}
 	f[aspectMembership] = t.membership
@@ -76,9 +74,9 @@ func parseFingerprint(text string) (f fingerprint) {
 	return f
 }
 
-// difference says what changed, or nothing.
-func (f fingerprint) difference(other fingerprint) string {
-	for aspect := range f {
+// breach names a change that cannot be followed, or nothing.
+func (f fingerprint) breach(other fingerprint) string {
+	for aspect := range aspectLayout {
 		if f[aspect] != other[aspect] {
 			return aspectCauses[aspect]
 		}

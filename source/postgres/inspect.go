@@ -27,8 +27,21 @@ type inspector struct {
 	overdue time.Time
 	// evictionRounds counts the calls in a row that had tables to evict.
 	evictionRounds int
-	// defined saves parsing the watched definitions again.
-	defined map[*source.Table]fingerprint
+	// horizon is that of the last look, whether or not it made a new survey.
+	horizon uint64
+	defined map[*source.Table]*watchedTable
+}
+
+// watchedTable is what is known of a watched definition.
+type watchedTable struct {
+	definition  *source.Table
+	native      *codec.Native
+	fingerprint fingerprint
+	// horizon is that of the last look at which the definition held.
+	horizon uint64
+	// notice, unless its kind is 0, is what became of the table when it stood as judged.
+	notice source.Notice
+	judged standing
 }
 
 // survey is the matching tables at one moment.
@@ -48,7 +61,7 @@ type standing struct {
 }
 
 // inspect finds in the catalog what the log does not tell. Unless the catalog has changed, it
-// costs one query that returns one number.
+// costs two queries that return one number each.
 func (s *Source) inspect(ctx context.Context, watched []*source.Table) ([]source.Notice, error) {
 	in := &s.inspector
 	in.mu.Lock()
@@ -58,7 +71,7 @@ func (s *Source) inspect(ctx context.Context, watched []*source.Table) ([]source
 		return nil, err
 	}
 	s.evictBadText(ctx, watched, now)
-	notices, err := s.compareWatched(watched, now)
+	notices, err := s.compareWatched(ctx, watched, now)
 	if err != nil || now == in.last {
 		return notices, err
 	}
@@ -88,7 +101,10 @@ func (s *Source) surveyAndEvict(ctx context.Context) (*survey, error) {
 
 // survey returns last itself if that is still true.
 func (s *Source) survey(ctx context.Context, last *survey) (now *survey, err error) {
-	err = s.transact(ctx, oneSnapshot, lockWait, func(tx pgx.Tx) error {
+	err = s.transact(ctx, oneSnapshot, lockWait, func(tx pgx.Tx) (err error) {
+		if s.inspector.horizon, err = readHorizon(ctx, tx); err != nil {
+			return err
+		}
 		if last != nil {
 			if value, err := s.readStamp(ctx, tx, last.stamp); err != nil || value == last.stamp.value {
 				now = last
@@ -118,34 +134,34 @@ func (s *Source) survey(ctx context.Context, last *survey) (now *survey, err err
 
 const causeGone = "it was dropped, renamed or made a partition"
 
-func (s *Source) compareWatched(watched []*source.Table, now *survey) (notices []source.Notice, err error) {
-	defined := make(map[*source.Table]fingerprint, len(watched))
+func (s *Source) compareWatched(ctx context.Context, watched []*source.Table, now *survey) (notices []source.Notice, err error) {
+	defined := make(map[*source.Table]*watchedTable, len(watched))
 	for _, definition := range watched {
-		present, exists := now.tables[definition.ID]
-		stored, ok := s.inspector.defined[definition]
-		if !ok {
+		present, w := now.tables[definition.ID], s.inspector.defined[definition]
+		if w == nil {
 			native, err := codec.Parse(definition)
 			if err != nil {
 				return nil, err
 			}
-			stored = parseFingerprint(native.Fingerprint)
+			w = &watchedTable{definition: definition, native: native, fingerprint: parseFingerprint(native.Fingerprint), horizon: native.Horizon}
 			if present.oid == native.OID {
 				// A table is watched only once it has been captured.
-				s.captures.recall(native.OID, stored[aspectMembership])
+				s.captures.recall(native.OID, w.fingerprint[aspectMembership])
 			}
 		}
-		defined[definition] = stored
-		cause := stored.difference(present.fingerprint)
-		switch {
-		case !exists:
-			cause = causeGone
-		case cause == "" && stored[aspectMembership] == "":
-			// It got its key between Capture, which left it out, and Describe.
-			cause = "it is not in the publication yet"
+		defined[definition] = w
+		if w.fingerprint == present.fingerprint && w.fingerprint[aspectMembership] != "" {
+			w.horizon = s.inspector.horizon
+			continue
 		}
-		if cause != "" {
-			notices = append(notices, source.Notice{Kind: source.Altered, Table: definition.ID, Cause: cause})
+		if w.notice.Kind == 0 || w.judged != present {
+			notice, err := s.judge(ctx, w)
+			if err != nil {
+				return nil, err
+			}
+			w.notice, w.judged = notice, present
 		}
+		notices = append(notices, w.notice)
 	}
 	s.inspector.defined = defined
 	return notices, nil

@@ -9,20 +9,20 @@ import (
 type member struct {
 	table uint32
 	// since tells this reason from an earlier one of its kind.
-	since    string
-	narrowed bool
+	since            string
+	narrowed, listed bool
 }
 
-func (m *member) targets() []any { return []any{&m.table, &m.since, &m.narrowed} }
+func (m *member) targets() []any { return []any{&m.table, &m.since, &m.narrowed, &m.listed} }
 
 const (
-	selectMembers14 = `SELECT prrelid, (oid, xmin)::text, false FROM pg_publication_rel WHERE prpubid = $1 AND prrelid = ANY ($2)`
+	selectMembers14 = `SELECT prrelid, (oid, xmin)::text, false, true FROM pg_publication_rel WHERE prpubid = $1 AND prrelid = ANY ($2)`
 
 	// A table's dependency on its schema is rewritten when it moves, so a round trip shows.
-	selectMembers = `SELECT prrelid, (oid, xmin)::text, prqual IS NOT NULL OR prattrs IS NOT NULL
+	selectMembers = `SELECT prrelid, (oid, xmin)::text, prqual IS NOT NULL OR prattrs IS NOT NULL, true
 		FROM pg_publication_rel WHERE prpubid = $1 AND prrelid = ANY ($2)
 		UNION ALL
-		SELECT d.objid, (p.oid, d.xmin)::text, false FROM pg_publication_namespace p
+		SELECT d.objid, (p.oid, d.xmin)::text, false, false FROM pg_publication_namespace p
 		JOIN pg_depend d ON d.refclassid = 'pg_namespace'::regclass AND d.refobjid = p.pnnspid AND d.classid = 'pg_class'::regclass
 		WHERE p.pnpubid = $1 AND d.objid = ANY ($2)
 		ORDER BY 1, 2`
@@ -49,7 +49,7 @@ func (s *Source) readMemberships(ctx context.Context, q querier, c *catalog) err
 		stay := fmt.Sprintln(t.oid, c.publication.oid, c.publication.version)
 		for _, m := range byTable[t.oid] {
 			stay += m.since
-			t.narrowed = t.narrowed || m.narrowed
+			t.narrowed, t.listed = t.narrowed || m.narrowed, t.listed || m.listed
 		}
 		t.membership = digest([]byte(stay))
 	}

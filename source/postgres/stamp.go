@@ -15,6 +15,7 @@ const stampRows = `SELECT (oid, relname, relnamespace, relispartition)::text FRO
 	UNION ALL SELECT xmin::text FROM pg_class WHERE oid = ANY ($1)
 	UNION ALL SELECT xmin::text FROM pg_attribute WHERE attrelid = ANY ($1) AND attnum > 0
 	UNION ALL SELECT xmin::text FROM pg_attrdef WHERE adrelid = ANY ($1)
+	UNION ALL SELECT xmin::text FROM pg_description WHERE objoid = ANY ($1) AND classoid = 'pg_class'::regclass
 	UNION ALL SELECT xmin::text FROM pg_index WHERE indrelid = ANY ($1)
 	UNION ALL SELECT xmin::text FROM pg_inherits WHERE inhparent = ANY ($1)
 	UNION ALL SELECT xmin::text FROM pg_type WHERE oid = ANY ($2)

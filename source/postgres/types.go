@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 )
@@ -23,8 +22,11 @@ type dataType struct {
 	relation uint32
 	// parts are the types that it is built from.
 	parts []uint32
-	// shape is an enum's labels or a composite's attributes. A label's xmin shows a rename that was undone.
-	shape string
+	// layout is a composite's attributes, or money's locale.
+	layout string
+	// labels has an enum's, oldest first. labelWriters has their xmins, which show a rename that was undone.
+	enum                 bool
+	labels, labelWriters []string
 }
 
 // Types such as point and int2vector have a typelem too, but not an array's text.
@@ -33,12 +35,18 @@ const selectTypes = `SELECT t.oid, format_type(t.oid, NULL), t.typbasetype, t.ty
 		array_remove(ARRAY[t.typbasetype, t.typelem], 0::oid)
 			|| ARRAY(SELECT rngsubtype FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid))
 			|| ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
-		concat(ARRAY(SELECT (enumlabel, xmin)::text FROM pg_enum WHERE enumtypid = t.oid ORDER BY oid),
-			ARRAY(SELECT (attname, atttypid, atttypmod)::text FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 ORDER BY attnum))
+		CASE WHEN t.oid = 'money'::regtype THEN current_setting('lc_monetary')
+			WHEN t.typrelid = 0 THEN ''
+			ELSE ARRAY(SELECT (atttypid, atttypmod)::text FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 ORDER BY attnum)::text END,
+		t.typtype = 'e', ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = t.oid ORDER BY oid),
+		ARRAY(SELECT xmin::text FROM pg_enum WHERE enumtypid = t.oid ORDER BY oid)
 	FROM pg_type t WHERE t.oid = ANY ($1)`
 
 func (t *dataType) targets() []any {
-	return []any{&t.oid, &t.name, &t.base, &t.baseModifier, &t.element, &t.delimiter, &t.relation, &t.parts, &t.shape}
+	return []any{
+		&t.oid, &t.name, &t.base, &t.baseModifier, &t.element, &t.delimiter, &t.relation, &t.parts,
+		&t.layout, &t.enum, &t.labels, &t.labelWriters,
+	}
 }
 
 // readTypes takes one query for each level of nesting. No type contains itself.
@@ -87,11 +95,20 @@ func (ts types) underDomains(oid uint32, modifier int32) (*dataType, int32) {
 	return t, modifier
 }
 
-// writeShape writes all that decides the text of a type's values.
-func (ts types) writeShape(w io.Writer, oid uint32) {
+// shape sums up all but its OID that decides the text of a type's values. Of an enum it takes
+// only so many labels, and of an enum inside another type all.
+func (ts types) shape(oid uint32, labels int) string {
 	t := ts[oid]
-	fmt.Fprintln(w, t.name, t.shape)
-	for _, part := range t.parts {
-		ts.writeShape(w, part)
+	labels = min(labels, len(t.labels))
+	text := t.layout
+	if labels > 0 {
+		text += fmt.Sprintf("%q %q", t.labels[:labels], t.labelWriters[:labels])
 	}
+	for _, part := range t.parts {
+		text += ts.shape(part, len(ts[part].labels))
+	}
+	if text == "" {
+		return ""
+	}
+	return digest([]byte(text))
 }

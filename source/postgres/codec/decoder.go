@@ -18,6 +18,9 @@ var (
 	errNaNKey    = errors.New("it is in the key and holds NaN, which Paimon's readers order differently; change that row's key")
 )
 
+// ErrUnknownLabel marks a value outside those given to Restrict.
+var ErrUnknownLabel = errors.New("a value is none of its enum's known labels")
+
 // Decoder turns the values of one table into typed ones. It belongs to one goroutine.
 type Decoder struct {
 	table  source.TableID
@@ -36,6 +39,8 @@ type field struct {
 	key       bool
 	// exact says that the last value was kept as it is.
 	exact bool
+	// labels, unless nil, has the only texts allowed.
+	labels map[string]bool
 }
 
 // NewDecoder takes a table and what Parse returned for it. onLoss may be nil.
@@ -48,6 +53,15 @@ func NewDecoder(table *source.Table, native *Native, onLoss source.LossFunc) *De
 		d.fields[i].key = true
 	}
 	return d
+}
+
+// Restrict makes a column of an enum, or of an array of one, take only these labels.
+func (d *Decoder) Restrict(column int, labels []string) {
+	allowed := make(map[string]bool, len(labels))
+	for _, label := range labels {
+		allowed[label] = true
+	}
+	d.fields[column].labels = allowed
 }
 
 // Append adds one value that is not NULL, given in the server's text form, to a vector of
@@ -117,6 +131,9 @@ func (f *field) appendScalar(to *row.Vector, text []byte) (losses, error) {
 		// The server checks its text, but before version 15 it prints a "char" as the raw byte.
 		if !utf8.Valid(text) {
 			return 0, errNotUTF8
+		}
+		if f.labels != nil && !f.labels[string(text)] {
+			return 0, ErrUnknownLabel
 		}
 		to.AppendBytes(text)
 		return 0, nil

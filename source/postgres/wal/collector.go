@@ -118,8 +118,7 @@ func (s *stream) giveUp(w *watch, cause string) {
 	if w.gap == "" {
 		w.gap, s.out.gaps = cause, append(s.out.gaps, w)
 	}
-	s.txn.netted -= w.netted.bytes
-	w.netted = netting{}
+	s.forgetNetted(w)
 }
 
 func (s *stream) reportGaps() {

@@ -12,6 +12,8 @@ const (
 	minNettingBytes   = 4 << 20
 )
 
+const errNettedAcrossDDL = misfit("its key is deferrable and one transaction changed both its rows and its definition")
+
 // netting sums up a transaction's changes to a table with a deferrable key. Two rows may share a
 // key until the commit, so rows are told apart by all their values. What remains at the end is,
 // for each key, at most one row that went and one that came.
@@ -59,11 +61,15 @@ func (s *stream) net(w *watch, ch *change) error {
 	return nil
 }
 
+func (s *stream) forgetNetted(w *watch) {
+	s.txn.netted -= w.netted.bytes
+	w.netted = netting{}
+}
+
 // releaseNetted delivers the rows that went, then those that came.
 func (s *stream) releaseNetted(ctx context.Context, w *watch) error {
 	counts := w.netted.counts
-	s.txn.netted -= w.netted.bytes
-	w.netted = netting{}
+	s.forgetNetted(w)
 	var values []value
 	for _, op := range [...]row.Op{row.Delete, row.Insert} {
 		for tuple, count := range counts {

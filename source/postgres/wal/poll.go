@@ -4,7 +4,10 @@ import (
 	"context"
 	"time"
 
+	"github.com/jackc/pglogrepl"
+
 	"github.com/cdc-sinkd/cdc-sinkd/source"
+	"github.com/cdc-sinkd/cdc-sinkd/source/postgres/codec"
 )
 
 const (
@@ -17,8 +20,12 @@ const (
 type polls struct {
 	// due is the time of the next look, and rested that time if the position has moved.
 	due, rested time.Time
-	// suspects has the tables that the log has described anew since the last look.
-	suspects map[source.TableID]struct{}
+	// seen has what reads saw just before the last look, and end is where the log then ended.
+	// seen is nil if that look does not count for every watch.
+	seen *snapshot
+	end  pglogrepl.LSN
+	// news has the undelivered notices of tables that are not watched.
+	news []source.Notice
 }
 
 // nextPoll is early once the position has moved, and that look ends the delivery. So a caller that
@@ -42,23 +49,13 @@ func (s *stream) poll(ctx context.Context) error {
 	if options.OnRetained != nil {
 		options.OnRetained(slot.retained)
 	}
-	watched := make([]*source.Table, 0, len(s.watches))
-	for _, w := range s.watches {
-		watched = append(watched, w.table)
-	}
-	notices, err := options.Inspect(ctx, watched)
-	if err != nil {
+	if err := s.look(ctx); err != nil {
 		return err
 	}
-	for _, notice := range notices {
-		// Rows that were logged after the DDL may have been decoded as if before it.
-		if _, suspect := s.polls.suspects[notice.Table]; suspect && notice.Kind == source.Altered {
-			notice.Kind = source.Gap
-		}
-		s.delivery.Notices = append(s.delivery.Notices, notice)
+	s.urgent = s.urgent || len(s.polls.news) > 0 || s.moved()
+	for _, w := range s.watches {
+		s.urgent = s.urgent || s.due(w)
 	}
-	clear(s.polls.suspects)
-	s.urgent = s.urgent || len(notices) > 0 || s.moved()
 	s.seen = nil // ids wrap around, so a snapshot must not grow old
 
 	now := time.Now()
@@ -67,6 +64,73 @@ func (s *stream) poll(ctx context.Context) error {
 	s.polls.rested = now.Add(min(max(minPollRest, 10*took), pollPeriod))
 	if s.feed != nil && now.Sub(s.feed.opened) > steadyAfter {
 		s.outage.failures = 0
+	}
+	return nil
+}
+
+// lookPastTransaction makes sure of a look that saw all DDL up to the end of the open transaction.
+func (s *stream) lookPastTransaction(ctx context.Context) error {
+	if s.polls.seen != nil && s.polls.seen.sees(s.txn.xid) {
+		return nil
+	}
+	return s.persist(ctx, func() error { return s.look(ctx) })
+}
+
+// look compares the watched definitions with the catalog, and notes what it finds.
+func (s *stream) look(ctx context.Context) error {
+	seen, _, err := s.log.takeSnapshot(ctx)
+	if err != nil {
+		return err
+	}
+	_, flushed, err := s.log.readEnds(ctx)
+	if err != nil {
+		return err
+	}
+	watched := make([]*source.Table, 0, len(s.watches))
+	for _, w := range s.watches {
+		watched = append(watched, w.table)
+	}
+	notices, err := s.log.options.Inspect(ctx, watched)
+	if err != nil {
+		return err
+	}
+	// Inspect tells of other tables only once, so those are noted before anything else can fail.
+	redefined := map[*watch]source.Notice{}
+	for _, notice := range notices {
+		switch w := s.watches[s.oids[notice.Table]]; {
+		case w == nil:
+			s.polls.news = append(s.polls.news, notice)
+		case notice.Kind == source.Redefined:
+			redefined[w] = notice
+		default:
+			w.verdict = &notice
+		}
+	}
+	if err := s.noteSuccessors(ctx, redefined, flushed); err != nil {
+		return err
+	}
+	s.polls.seen, s.polls.end = seen, flushed
+	return nil
+}
+
+func (s *stream) noteSuccessors(ctx context.Context, redefined map[*watch]source.Notice, before pglogrepl.LSN) error {
+	var after position
+	for _, w := range s.watches {
+		notice, changed := redefined[w]
+		if !changed {
+			w.next, w.heldAt = nil, before
+		}
+		if !changed || w.next != nil && w.next.notice.Change == notice.Change {
+			continue
+		}
+		native, err := codec.Parse(notice.Change.Table)
+		if err == nil && after.lsn == 0 {
+			after, _, err = s.log.readEnds(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		w.next = &successor{notice: notice, native: native, until: after.lsn}
 	}
 	return nil
 }

@@ -2,13 +2,17 @@ package wal
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
+	"github.com/cdc-sinkd/cdc-sinkd/source/postgres/codec"
 )
 
 // entryBytes is what an entry of a vector takes besides its text.
 const entryBytes = 9
+
+const errUnknownLabel = misfit("the log has an enum label that may have been renamed since")
 
 // addChange turns a change into rows.
 func (s *stream) addChange(ctx context.Context, w *watch, ch *change) error {
@@ -20,6 +24,11 @@ func (s *stream) addChange(ctx context.Context, w *watch, ch *change) error {
 	for i := range min(len(ch.old), len(ch.new)) {
 		if ch.new[i].kind == missingValue && ch.old[i].kind == textValue {
 			ch.new[i] = ch.old[i]
+		}
+	}
+	if len(w.appended) > 0 || w.lookups > 0 {
+		if err := s.appendUnplaced(ctx, w, ch); err != nil {
+			return err
 		}
 	}
 	if w.native.DeferrableKey {
@@ -86,7 +95,9 @@ func (w *watch) appendRow(batch *row.Batch, im image) error {
 		case keyOnly && !w.isKey[field]:
 			into.AppendAbsent(row.Missing)
 		case v.kind == textValue:
-			if err := w.decoder.Append(field, v.text, into); err != nil {
+			if err := w.decoder.Append(field, v.text, into); errors.Is(err, codec.ErrUnknownLabel) {
+				return errUnknownLabel
+			} else if err != nil {
 				return misfit(err.Error())
 			}
 		case w.isKey[field] || v.kind == missingValue && im.op == row.Insert:

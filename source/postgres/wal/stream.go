@@ -49,9 +49,9 @@ type stream struct {
 	confirmable, acknowledged pglogrepl.LSN
 
 	out collector
-	// urgent says that the delivery is to end before the next transaction.
-	urgent   bool
-	delivery source.Delivery
+	// urgent says that the delivery is to end before the next transaction, and sealed before the next message.
+	urgent, sealed bool
+	delivery       source.Delivery
 }
 
 // Stream follows the log from just past a position.
@@ -65,7 +65,6 @@ func (l *Log) Stream(ctx context.Context, from source.Position) (source.Stream, 
 		log: l, watches: map[uint32]*watch{}, oids: map[source.TableID]uint32{},
 		position: start, delivered: start, confirmable: start.lsn,
 		outage: outage{silence: firstSilence},
-		polls:  polls{suspects: map[source.TableID]struct{}{}},
 	}
 	if err := l.whenSlotFree(ctx, func() error { return s.connect(ctx) }); err != nil {
 		return nil, err
@@ -80,7 +79,7 @@ func (s *stream) Next(ctx context.Context, wake <-chan struct{}) (*source.Delive
 	s.out.recycle(s.watches, s.log.options.MemoryBytes/2)
 	s.delivery.Notices = s.delivery.Notices[:0]
 	// Ending with the rest of a large transaction lets the caller take a checkpoint.
-	s.urgent = s.txn.open
+	s.urgent, s.sealed = s.txn.open, false
 	if s.failure = s.gather(ctx, wake); s.failure == nil {
 		s.failure = s.finish(ctx)
 	}
@@ -125,7 +124,7 @@ func (s *stream) gather(ctx context.Context, wake <-chan struct{}) error {
 
 func (s *stream) full() bool {
 	if s.txn.open {
-		return s.out.bytes >= partialBytes
+		return s.sealed || s.out.bytes >= partialBytes
 	}
 	return s.urgent || s.out.bytes >= gatherBytes
 }
@@ -166,7 +165,7 @@ func (s *stream) applyUnread(ctx context.Context) error {
 	for len(s.unread) > 0 && !s.full() {
 		queue := cursor{rest: s.unread}
 		message := queue.bytes(int(queue.uint32()))
-		if err := s.apply(ctx, message); errors.Is(err, errNotVisible) {
+		if err := s.apply(ctx, message); errors.Is(err, errLater) {
 			return nil
 		} else if err != nil {
 			return err
@@ -179,16 +178,20 @@ func (s *stream) applyUnread(ctx context.Context) error {
 	return nil
 }
 
-// finish completes the delivery. Notices and the position wait for the end of a transaction.
+// finish completes the delivery. Most notices, and the position, wait for the end of a transaction.
 func (s *stream) finish(ctx context.Context) error {
 	if err := s.closeBatches(ctx); err != nil {
 		return err
 	}
 	if !s.txn.open {
-		if len(s.polls.suspects) > 0 {
+		// The position may not pass DDL that no look has seen.
+		if s.moved() && s.position.lsn > s.polls.end {
 			if err := s.persist(ctx, func() error { return s.poll(ctx) }); err != nil {
 				return err
 			}
+		}
+		if err := s.reportCatalog(ctx); err != nil {
+			return err
 		}
 		s.reportGaps()
 		s.delivered, s.delivery.CommitTime = s.position, s.commitTime

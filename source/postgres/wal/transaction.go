@@ -4,19 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/jackc/pglogrepl"
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
+	"github.com/cdc-sinkd/cdc-sinkd/source"
 )
 
 // warnAfterUnseen is some seconds' worth of snapshots.
 const warnAfterUnseen = 20
 
-// errNotVisible says that a message is to be applied again later.
-var errNotVisible = errors.New("the transaction is not visible yet")
+// errLater says that a message is to be applied again later.
+var errLater = errors.New("the message must wait")
 
 // transaction is the one whose messages are being applied.
 type transaction struct {
@@ -132,7 +132,7 @@ func (s *stream) checkVisible(ctx context.Context, xid uint32) (err error) {
 		s.log.options.Logger.Warn("the next transaction is logged but not yet visible; check the server's synchronous replicas", "xid", xid)
 	}
 	s.restUntil = time.Now().Add(clock.Backoff(s.unseen, time.Millisecond, 200*time.Millisecond))
-	return errNotVisible
+	return errLater
 }
 
 func (s *stream) commit(ctx context.Context, c *cursor) error {
@@ -170,7 +170,7 @@ func (s *stream) describe(body []byte) error {
 // concerned returns the watch that takes this transaction's changes to a relation, or nil.
 func (s *stream) concerned(oid uint32) *watch {
 	w := s.watches[oid]
-	if w == nil || w.gap != "" {
+	if w == nil || w.gap != "" || w.halted {
 		return nil
 	}
 	if !w.touched {
@@ -187,8 +187,10 @@ func (s *stream) truncate(c *cursor) error {
 	count := c.uint32()
 	c.byte() // CASCADE and RESTART IDENTITY
 	for ; count > 0 && !c.bad; count-- {
-		if w := s.concerned(c.uint32()); w != nil {
-			s.giveUp(w, "TRUNCATE")
+		if w := s.concerned(c.uint32()); w != nil && !w.repeated() {
+			w.applied++
+			s.forgetNetted(w)
+			s.announce(source.Notice{Kind: source.Truncated, Table: w.table.ID, Cause: "TRUNCATE"})
 		}
 	}
 	if c.bad {
@@ -197,39 +199,45 @@ func (s *stream) truncate(c *cursor) error {
 	return nil
 }
 
+// repeated counts off a message that was applied before the connection broke.
+func (w *watch) repeated() bool {
+	if w.repeats == 0 {
+		return false
+	}
+	w.repeats--
+	return true
+}
+
 func (s *stream) applyChange(ctx context.Context, kind byte, c *cursor) error {
-	oid, holder := c.uint32(), s.txn.described
+	oid := c.uint32()
+	var err error
+	if w := s.concerned(oid); w != nil && !w.repeated() {
+		if err = s.blame(w, s.decodeChange(ctx, w, kind, c)); errors.Is(err, errLater) {
+			return err
+		}
+		w.applied++
+	}
 	s.txn.described = 0
-	w := s.concerned(oid)
-	if w == nil {
-		return nil
-	}
-	// The catalog cannot tell of a partition that has come and gone.
-	if holder != 0 && holder != oid && w.native.Partitioned && !slices.Contains(w.native.Partitions, holder) {
-		s.giveUp(w, "a partition was added")
-		return nil
-	}
-	if w.repeats > 0 {
-		w.repeats--
-		return nil
-	}
-	w.applied++
-	relation := s.relations[oid]
+	return err
+}
+
+func (s *stream) decodeChange(ctx context.Context, w *watch, kind byte, c *cursor) error {
+	relation, holder := s.relations[w.native.OID], s.txn.described
 	if relation == nil {
 		return errMalformed
+	}
+	if !w.native.Partitioned || holder == w.native.OID {
+		holder = 0
 	}
 	if err := s.change.parse(kind, c); err != nil {
 		return err
 	}
-	if relation != w.relation {
-		s.polls.suspects[w.table.ID] = struct{}{}
-		// The columns that are computed may change.
-		if err := s.closeBatch(ctx, w); err != nil {
-			return err
-		}
-		if err := w.bind(relation); err != nil {
-			return s.blame(w, err)
-		}
+	if err := s.prepare(ctx, w, relation, holder); err != nil || w.halted {
+		return err
 	}
-	return s.blame(w, s.addChange(ctx, w, &s.change))
+	err := s.addChange(ctx, w, &s.change)
+	if errors.Is(err, errUnknownLabel) {
+		return s.learnLabel(ctx, w, err)
+	}
+	return err
 }

@@ -2,7 +2,6 @@ package wal
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -13,11 +12,6 @@ import (
 	"github.com/cdc-sinkd/cdc-sinkd/source/postgres/codec"
 )
 
-const (
-	fullIdentity   = 'f'
-	identityColumn = 1
-)
-
 // watch is a table whose changes are delivered.
 type watch struct {
 	table   *source.Table
@@ -26,11 +20,21 @@ type watch struct {
 	isKey   []bool
 	after   position
 
-	// relation is the description that was last found to fit. places has each field's index in
-	// its tuples, or -1 for a field that is in generated.
-	relation  *pglogrepl.RelationMessage
-	places    []int
-	generated []*generated
+	binding
+
+	// next is the definition that the catalog has, if that is another. heldAt is the end of the log
+	// at the last look that found no other.
+	next   *successor
+	heldAt pglogrepl.LSN
+	// verdict is a notice of a change that cannot be followed, until it is delivered.
+	// halted says that the table's changes are dropped until then.
+	verdict *source.Notice
+	halted  bool
+	// inWindow says that the decoder is set for rows that may be older than the definition.
+	inWindow bool
+	// lookups counts the rows read from the table under this definition. lookedUpIn is the last one's transaction.
+	lookups    int
+	lookedUpIn uint32
 
 	// open is the batch being filled. The first used of batches are in this delivery.
 	open    *row.Batch
@@ -54,17 +58,12 @@ func (s *stream) Watch(table *source.Table, after source.Position) error {
 	if err != nil {
 		return err
 	}
-	w := &watch{
-		table: table, native: native, decoder: codec.NewDecoder(table, native, s.log.options.OnLoss),
-		isKey: make([]bool, len(table.Fields)),
-	}
+	w := &watch{}
+	w.define(table, native, s.log.options.OnLoss)
 	if after != nil {
 		if w.after, err = ownPosition(after); err != nil {
 			return err
 		}
-	}
-	for _, field := range table.Key {
-		w.isKey[field] = true
 	}
 	s.Unwatch(table.ID)
 	if former := s.watches[native.OID]; former != nil {
@@ -72,8 +71,37 @@ func (s *stream) Watch(table *source.Table, after source.Position) error {
 		s.out.displaced = append(s.out.displaced, former.table.ID)
 	}
 	s.watches[native.OID], s.oids[table.ID] = w, native.OID
-	s.polls.due = time.Time{}
+	s.polls.due, s.polls.seen = time.Time{}, nil
 	return nil
+}
+
+// define sets the definition that rows are decoded with. No batch may be open.
+func (w *watch) define(table *source.Table, native *codec.Native, onLoss source.LossFunc) {
+	w.table, w.native, w.decoder = table, native, codec.NewDecoder(table, native, onLoss)
+	w.batches, w.used, w.lookups = nil, 0, 0
+	w.isKey = make([]bool, len(table.Fields))
+	for _, field := range table.Key {
+		w.isKey[field] = true
+	}
+	w.setWindow(native.Window != nil)
+}
+
+// setWindow says whether the coming rows may be older than the definition.
+//
+// A label that was added, used and renamed between two looks shows only in the rows. Of several new
+// labels, one may also have had another's name, so none of them is trusted inside the window.
+func (w *watch) setWindow(inside bool) {
+	w.inWindow = inside
+	for field, column := range w.native.Columns {
+		if !column.Enum {
+			continue
+		}
+		labels := column.Labels
+		if inside && w.native.Window.Labels[column.Number] > 1 {
+			labels = labels[:max(0, len(labels)-w.native.Window.Labels[column.Number])]
+		}
+		w.decoder.Restrict(field, labels)
+	}
 }
 
 func (s *stream) Unwatch(id source.TableID) {
@@ -87,41 +115,4 @@ func (s *stream) Unwatch(id source.TableID) {
 	s.txn.netted -= w.netted.bytes
 	delete(s.watches, oid)
 	delete(s.oids, id)
-	delete(s.polls.suspects, id)
-}
-
-// bind matches the log's description with the definition. The table's own name is left to
-// Inspect, since the server does not always describe a table again when that changes.
-func (w *watch) bind(relation *pglogrepl.RelationMessage) error {
-	w.relation, w.places, w.generated = nil, w.places[:0], nil
-	// The identity that counts for a partitioned table is that of each partition.
-	ownIdentity := !w.native.Partitioned
-	if ownIdentity && w.native.DeferrableKey && relation.ReplicaIdentity != fullIdentity {
-		return misfit("its key is deferrable and its replica identity was not FULL")
-	}
-	next := 0
-	for field, column := range w.native.Columns {
-		name := w.table.Fields[field].Name
-		if next == len(relation.Columns) || relation.Columns[next].Name != name {
-			if column.Expression == "" {
-				return misfit(fmt.Sprintf("the log lacks its column %q", name))
-			}
-			w.places, w.generated = append(w.places, -1), append(w.generated, newGenerated(w, field))
-			continue
-		}
-		logged := relation.Columns[next]
-		if logged.DataType != column.TypeOID || logged.TypeModifier != column.Modifier {
-			return misfit(fmt.Sprintf("the log has another type for its column %q", name))
-		}
-		if ownIdentity && w.isKey[field] && logged.Flags&identityColumn == 0 {
-			return misfit(fmt.Sprintf("its replica identity lacked the key's column %q", name))
-		}
-		w.places = append(w.places, next)
-		next++
-	}
-	if next < len(relation.Columns) {
-		return misfit(fmt.Sprintf("the log has another column, %q", relation.Columns[next].Name))
-	}
-	w.relation = relation
-	return nil
 }
