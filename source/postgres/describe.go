@@ -99,7 +99,8 @@ func (c *catalog) declare(t *table, column *column) codec.Column {
 	}
 	declared.BaseOID, declared.BaseModifier, declared.Delimiter = c.types.resolve(column)
 	base := c.types[declared.BaseOID]
-	declared.Enum, declared.Labels, declared.Shape = base.enum, base.labels, c.types.shape(base.oid, len(base.labels))
+	declared.Enum, declared.Labels, declared.PristineLabels = base.enum, base.labels, base.pristineLabels
+	declared.Shape = c.types.shape(base.oid, len(base.labels))
 	return declared
 }
 

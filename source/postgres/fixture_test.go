@@ -17,7 +17,7 @@ func TestServers(t *testing.T) {
 		"list": testList, "columns": testColumns, "keys": testKeys, "refusals": testRefusals, "estimates": testEstimates,
 		"generated identity": testGeneratedIdentity, "adopted publication": testAdoptedPublication,
 		"capture": testCapture, "earlier writers": testEarlierWriters, "locked table": testLockedTable,
-		"changes": testChanges, "harmless changes": testHarmlessChanges, "publication changes": testPublicationChanges,
+		"changes": testChanges, "removal": testRemoval, "harmless changes": testHarmlessChanges, "publication changes": testPublicationChanges,
 		"unwatched": testUnwatched, "stale capture": testStaleCapture, "eviction": testEviction,
 		"stalled stream": testStalledStream, "partition expressions": testPartitionExpressions,
 		"check": testCheck, "start and teardown": testStartAndTeardown,

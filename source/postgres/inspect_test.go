@@ -27,7 +27,7 @@ func (f *fixture) expectAltered(change, cause string) {
 	f.asSuperuser(change)
 	var causes []string
 	for _, notice := range f.inspect(watched) {
-		if notice.Table == watched.ID && notice.Kind == source.Altered && notice.At == nil {
+		if notice.Table == watched.ID && notice.Kind != source.Redefined && notice.At == nil {
 			causes = append(causes, notice.Cause)
 		}
 	}
@@ -41,20 +41,13 @@ func testChanges(f *fixture) {
 		{plainTable, "DROP TABLE t", "dropped"},
 		{plainTable, "ALTER TABLE t RENAME TO u", "renamed"},
 		{plainTable, "ALTER TABLE t RENAME TO u; CREATE TABLE t (LIKE u INCLUDING ALL)", "another table"},
-		{plainTable, "ALTER TABLE t RENAME v TO w", "columns"},
-		{plainTable, "ALTER TABLE t ALTER v TYPE varchar(9)", "columns"},
-		{plainTable, "ALTER TABLE t ADD w int DEFAULT 4", "columns"},
-		{plainTable, "ALTER TABLE t DROP g; ALTER TABLE t ADD g int GENERATED ALWAYS AS (n + 1) STORED", "columns"},
-		{plainTable, "ALTER TABLE t ALTER g DROP EXPRESSION", "columns"},
-		{plainTable, "ALTER TABLE t ALTER v TYPE varchar(5) USING upper(v)", "rewritten"},
-		{plainTable, "ALTER TYPE mood RENAME VALUE 'low' TO 'calm'", "type"},
-		{plainTable, "ALTER TYPE parcel ADD ATTRIBUTE a int", "type"},
+		{plainTable, "ALTER TABLE t ALTER g DROP EXPRESSION", "expression"},
 		{plainTable, "ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (n)", "key"},
 		{plainTable, "ALTER TABLE t REPLICA IDENTITY NOTHING", "identity"},
 		{plainTable, "ALTER PUBLICATION cdc_sinkd DROP TABLE t; ALTER PUBLICATION cdc_sinkd ADD TABLE t", "publication"},
 		{plainTable, "ALTER PUBLICATION cdc_sinkd SET (publish = 'insert'); ALTER PUBLICATION cdc_sinkd SET (publish = 'insert, update, delete, truncate')", "publication"},
 		{partitionedTable, "TRUNCATE p1", "truncated"},
-		{partitionedTable, "ALTER TABLE p1 SET UNLOGGED", "rewritten"},
+		{partitionedTable, "ALTER TABLE p1 SET UNLOGGED", "unlogged"},
 		{partitionedTable, "ALTER TABLE p1 REPLICA IDENTITY NOTHING", "identity"},
 		{partitionedTable, "DROP TABLE p1", "partition"},
 		{partitionedTable, "ALTER TABLE t ATTACH PARTITION p2 FOR VALUES IN (2)", "partition"},
@@ -67,14 +60,29 @@ func testChanges(f *fixture) {
 	}
 }
 
+func testRemoval(f *fixture) {
+	for change, want := range map[string]source.NoticeKind{
+		"DROP TABLE t": source.Removed, "DROP TABLE t; CREATE TABLE t (id int PRIMARY KEY)": source.Removed,
+		"ALTER TABLE t RENAME TO u": source.Altered,
+	} {
+		f.exec(plainTable)
+		watched := f.watch("t")
+		f.exec(change)
+		if notices := f.inspect(watched); len(notices) == 0 || notices[0].Kind != want {
+			f.Errorf("%s gives %+v", change, notices)
+		}
+		f.reset()
+	}
+}
+
 func testHarmlessChanges(f *fixture) {
 	f.exec(plainTable + "CREATE TABLE u (id int PRIMARY KEY); INSERT INTO t VALUES (1, 1)")
 	watched := []*source.Table{f.watch("t"), f.watch("u")}
 	f.exec("SET ROLE postgres")
 	for _, change := range []string{
 		"ANALYZE", "VACUUM FREEZE t, pg_publication, pg_publication_rel, pg_enum", "VACUUM FULL pg_publication, pg_publication_rel, pg_enum",
-		"GRANT SELECT, UPDATE (v) ON t TO PUBLIC", "CREATE INDEX ON t (v)", "REINDEX TABLE CONCURRENTLY t",
-		"COMMENT ON TABLE t IS 'x'; COMMENT ON COLUMN t.v IS 'y'", "ALTER TABLE t ALTER v SET DEFAULT 'a', SET (fillfactor = 50)",
+		"GRANT SELECT, UPDATE ON t TO PUBLIC", "CREATE INDEX ON t (v)", "REINDEX TABLE CONCURRENTLY t",
+		"ALTER TABLE t SET (fillfactor = 50)",
 		"ALTER TABLE t REPLICA IDENTITY FULL", "CREATE UNIQUE INDEX i ON t (n, id); ALTER TABLE t REPLICA IDENTITY USING INDEX i",
 		"ALTER DATABASE shop SET DateStyle = German", "ALTER DATABASE shop RESET ALL",
 	} {

@@ -27,6 +27,8 @@ type dataType struct {
 	// labels has an enum's, oldest first. labelWriters has their xmins, which show a rename that was undone.
 	enum                 bool
 	labels, labelWriters []string
+	// pristineLabels counts the first labels that are as CREATE TYPE wrote them.
+	pristineLabels int
 }
 
 // Types such as point and int2vector have a typelem too, but not an array's text.
@@ -39,13 +41,15 @@ const selectTypes = `SELECT t.oid, format_type(t.oid, NULL), t.typbasetype, t.ty
 			WHEN t.typrelid = 0 THEN ''
 			ELSE ARRAY(SELECT (atttypid, atttypmod)::text FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 ORDER BY attnum)::text END,
 		t.typtype = 'e', ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = t.oid ORDER BY oid),
-		ARRAY(SELECT xmin::text FROM pg_enum WHERE enumtypid = t.oid ORDER BY oid)
+		ARRAY(SELECT xmin::text FROM pg_enum WHERE enumtypid = t.oid ORDER BY oid),
+		array_position(ARRAY(SELECT e.xmin = t.xmin AND e.cmin = t.cmin AND e.xmax = 0 AND t.xmax = 0
+			FROM pg_enum e WHERE e.enumtypid = t.oid ORDER BY e.oid) || false, false) - 1
 	FROM pg_type t WHERE t.oid = ANY ($1)`
 
 func (t *dataType) targets() []any {
 	return []any{
 		&t.oid, &t.name, &t.base, &t.baseModifier, &t.element, &t.delimiter, &t.relation, &t.parts,
-		&t.layout, &t.enum, &t.labels, &t.labelWriters,
+		&t.layout, &t.enum, &t.labels, &t.labelWriters, &t.pristineLabels,
 	}
 }
 

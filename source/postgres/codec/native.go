@@ -65,16 +65,6 @@ func (n *Native) Partition(oid uint32) (Partition, bool) {
 	return n.Partitions[i], true
 }
 
-// KnownLabels counts the labels that the definition has for the enum of another's column.
-func (n *Native) KnownLabels(other Column) int {
-	for _, c := range n.Columns {
-		if c.BaseOID == other.BaseOID && c.Shape == other.Shape {
-			return len(c.Labels)
-		}
-	}
-	return 0
-}
-
 // Field returns the index of the column with a number, or -1.
 func (n *Native) Field(number int16) int {
 	return slices.IndexFunc(n.Columns, func(c Column) bool { return c.Number == number })
@@ -107,9 +97,11 @@ type Column struct {
 	// Generation sums up how it is generated, whatever the columns' names. Computed says that the log leaves it out.
 	Generation string `json:"generation,omitempty"`
 	Computed   bool   `json:"computed,omitempty"`
-	// Enum says that the base type is one. Labels has its labels, oldest first.
-	Enum   bool     `json:"enum,omitempty"`
-	Labels []string `json:"labels,omitempty"`
+	// Enum says that the base type is one. Labels has its labels, oldest first, and
+	// PristineLabels counts the first of them that are known never to have been renamed.
+	Enum           bool     `json:"enum,omitempty"`
+	Labels         []string `json:"labels,omitempty"`
+	PristineLabels int      `json:"pristineLabels,omitempty"`
 	// Shape sums up what else decides the text of the base type's values.
 	Shape string `json:"shape,omitempty"`
 }

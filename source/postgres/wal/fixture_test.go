@@ -166,14 +166,14 @@ func (f *fixture) describe(name string) *source.Table {
 			column codec.Column
 			isKey  bool
 		)
-		rows, _ := conn.Query(f.ctx, `SELECT c.oid, c.relkind = 'p', k.condeferrable, attname::text, attnum = ANY (k.conkey),
+		rows, _ := conn.Query(f.ctx, `SELECT c.oid, c.relkind = 'p', k.condeferrable, attname::text, attnum, attnum = ANY (k.conkey),
 				atttypid, atttypmod, format_type(atttypid, atttypmod), coalesce(nullif(attcollation, 0)::regcollation::text, ''),
 				coalesce(pg_get_expr(adbin, adrelid), '')
 			FROM pg_class c JOIN pg_constraint k ON conrelid = c.oid AND contype = 'p' JOIN pg_attribute ON attrelid = c.oid
 			LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum) AND attgenerated <> ''
 			WHERE c.oid = $1::text::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum`, table.ID.String())
 		_, err := pgx.ForEachRow(rows, []any{
-			&native.OID, &native.Partitioned, &native.DeferrableKey, &field, &isKey,
+			&native.OID, &native.Partitioned, &native.DeferrableKey, &field, &column.Number, &isKey,
 			&column.TypeOID, &column.Modifier, &column.TypeSQL, &column.CollationSQL, &column.Expression,
 		}, func() error {
 			if isKey {
@@ -189,7 +189,9 @@ func (f *fixture) describe(name string) *source.Table {
 		if err != nil {
 			return err
 		}
-		return conn.QueryRow(f.ctx, "SELECT array(SELECT inhrelid FROM pg_inherits WHERE inhparent = $1)", native.OID).Scan(&native.Partitions)
+		rows, _ = conn.Query(f.ctx, "SELECT inhrelid, 0, xmin FROM pg_inherits WHERE inhparent = $1 ORDER BY 1", native.OID)
+		native.Partitions, err = pgx.CollectRows(rows, pgx.RowToStructByPos[codec.Partition])
+		return err
 	})
 	testbed.Must(f, err)
 	for c := range native.Columns {

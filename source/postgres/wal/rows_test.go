@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
@@ -162,10 +163,10 @@ func derivedValues(f *fixture) {
 func gaps(f *fixture) {
 	f.exec("CREATE TABLE t (id int PRIMARY KEY, v int NOT NULL UNIQUE); CREATE TABLE d (id date PRIMARY KEY)")
 	f.follow("t", "d")
-	f.exec("INSERT INTO t VALUES (1, 1)", "TRUNCATE t; INSERT INTO t VALUES (2, 2); INSERT INTO d VALUES ('2020-01-02')")
+	f.exec("INSERT INTO t VALUES (1, 1)", "ALTER TABLE t ADD x int; INSERT INTO t VALUES (2, 2); ALTER TABLE t DROP x; INSERT INTO d VALUES ('2020-01-02')")
 	for before := f.position; ; before = f.position {
 		if delivery, _ := f.next(); len(delivery.Notices) > 0 {
-			if n := delivery.Notices[0]; n.Kind != source.Gap || n.Cause != "TRUNCATE" || n.At != delivery.Position || before.Covers(n.At) {
+			if n := delivery.Notices[0]; n.Kind != source.Gap || !strings.Contains(n.Cause, "another column") || n.At != delivery.Position || before.Covers(n.At) {
 				f.Fatalf("got %+v at %s", n, delivery.Position)
 			}
 			break
@@ -195,14 +196,19 @@ func inspection(f *fixture) {
 	f.expect("+t 1 1")
 
 	// A rewrite shows in the log only as a relation message like the last.
-	f.exec("ALTER TABLE t ALTER v TYPE int USING v * 2", "INSERT INTO t VALUES (2, 2)")
 	f.inspect = func() []source.Notice {
-		if len(f.stream.(*stream).polls.suspects) == 0 {
+		if !f.stream.(*stream).txn.open {
 			return nil
 		}
 		return altered
 	}
-	f.expect("+t 2 2", "gap t")
+	polls := &f.stream.(*stream).polls
+	polls.due, polls.rested = time.Now().Add(time.Hour), time.Now().Add(time.Hour)
+	f.exec("INSERT INTO t VALUES (2, 2); ALTER TABLE t ALTER v TYPE int USING v * 2; INSERT INTO t VALUES (3, 3)")
+	if _, got := f.next(); !slices.Equal(got, []string{"+t 2 2", "altered t", "gap t"}) {
+		f.Fatalf("a rewrite between two rows delivered %q", got)
+	}
+	polls.due, polls.rested = time.Time{}, time.Time{}
 
 	// DDL with no rows after it is reported with the position that passes it.
 	f.inspect = func() []source.Notice {

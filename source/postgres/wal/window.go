@@ -26,11 +26,9 @@ func newWindow(former *codec.Native, next *successor, at pglogrepl.LSN) *codec.W
 		}
 	}
 	for field, column := range next.native.Columns {
-		touched, labels := !column.Pristine, 0
+		touched, labels := !column.Pristine, column.PristineLabels
 		if origin := change.Origins[field]; origin >= 0 {
 			touched, labels = former.Columns[origin].ChangedBy != column.ChangedBy, len(former.Columns[origin].Labels)
-		} else {
-			labels = former.KnownLabels(column)
 		}
 		if touched && !slices.Contains(window.Touched, column.Number) {
 			window.Touched = append(window.Touched, column.Number)
