@@ -57,7 +57,10 @@ func testColumns(f *fixture) {
 		if (i == 1) != strings.Contains(got.Expression, "cost") || table.Fields[i].Type != got.Type() {
 			f.Errorf("column %d is %+v and %+v", i, got, table.Fields[i])
 		}
-		got.TypeOID, got.Modifier, got.Expression = 0, 0, ""
+		got = codec.Column{
+			TypeSQL: got.TypeSQL, CollationSQL: got.CollationSQL, BaseOID: got.BaseOID, BaseModifier: got.BaseModifier,
+			Delimiter: got.Delimiter, Inputs: got.Inputs,
+		}
 		if !reflect.DeepEqual(got, want[i]) {
 			f.Errorf("column %d is %+v, want %+v", i, got, want[i])
 		}

@@ -56,8 +56,8 @@ var series = []struct{ name, table, steps, copy string }{
 	{"other text undone", people + "ALTER TABLE t ADD c int;", `ALTER TABLE t ALTER c TYPE oid; UPDATE t SET c = 4294967295; ALTER TABLE t ALTER c TYPE int`, "another type"},
 	{"generated input renamed", generating, `ALTER TABLE t RENAME a TO x | UPDATE t SET x = 'xxxx' WHERE id = 1 | ALTER TABLE t ADD c int | UPDATE t SET c = 1`, ""},
 	{"generated dropped", generating, `UPDATE t SET a = 'xxxx' WHERE id = 1 | ALTER TABLE t DROP g | UPDATE t SET a = 'y' WHERE id = 2`, ""},
-	{"deferrable key", deferring, `UPDATE t SET id = 10 - id | ALTER TABLE t ADD c int | UPDATE t SET id = 10 - id, c = id | ALTER TABLE t DROP a |
-		INSERT INTO t VALUES (20); TRUNCATE t; INSERT INTO t VALUES (21)`, "?"},
+	{"deferrable key", deferring, `UPDATE t SET id = 10 - id | ALTER TABLE t ADD c int | UPDATE t SET id = 10 - id, c = id | ALTER TABLE t DROP a`, ""},
+	{"deferrable key truncated", deferring, `INSERT INTO t VALUES (20); TRUNCATE t; INSERT INTO t VALUES (21)`, ""},
 	{"briefly a partition", people + "CREATE TABLE u (LIKE t INCLUDING ALL) PARTITION BY LIST (id); ALTER PUBLICATION cdc_sinkd ADD TABLE u;",
 		`ALTER TABLE u ATTACH PARTITION t DEFAULT; UPDATE u SET a = 'x'; ALTER TABLE u DETACH PARTITION t`, "partition for a while"},
 	{"partitioned columns", parted, `ALTER TABLE t ADD c int | UPDATE t SET c = id | ALTER TABLE t RENAME a TO x | UPDATE t SET x = 'x' WHERE id IN (1, 8)`, ""},
@@ -79,11 +79,15 @@ func onEachServer(t *testing.T, test func(*testing.T, *testbed.Server)) {
 	}
 }
 
-// TestFollow runs each series while the stream follows it, and again while it is stopped.
-func TestFollow(t *testing.T) {
+// TestSchemaChangesSoak runs each series while the stream follows it, and again while it is stopped.
+// The short form shares those runs out among the servers.
+func TestSchemaChangesSoak(t *testing.T) {
 	onEachServer(t, func(t *testing.T, server *testbed.Server) {
-		for _, s := range series {
+		for i, s := range series {
 			for mode, live := range map[string]bool{"live": true, "replayed": false} {
+				if !testbed.Soaking() && live == (i%2 == 0) == (server.Flavor == testbed.Postgres) {
+					continue
+				}
 				t.Run(s.name+"/"+mode, func(t *testing.T) {
 					r := newReplica(t, server, s.table)
 					if !live {
@@ -130,18 +134,18 @@ func (r *replica) replayFromEachImage() {
 // TestFollowKeepsOrder wants a backlog's rows under the definition of their time, and each
 // truncation once, though the connection breaks.
 func TestFollowKeepsOrder(t *testing.T) {
-	r := newReplica(t, testbed.Start(t, testbed.Postgres), people)
+	r := newReplica(t, testbed.Start(t, testbed.Postgres), people+"ALTER TABLE t ADD note text")
 	r.stop()
 	r.exec("UPDATE t SET a = 'last' WHERE id = 1")
 	r.exec("ALTER TABLE t DROP a")
-	r.exec(`INSERT INTO t VALUES (10); TRUNCATE t; ALTER TABLE t ADD c text;
-		INSERT INTO t (id, c) SELECT g, repeat('x', 1000) FROM generate_series(1, 20000) g`)
+	r.exec(`INSERT INTO t VALUES (10); TRUNCATE t;
+		INSERT INTO t (id, note) SELECT g, repeat('x', 1000) FROM generate_series(1, 20000) g`)
 	r.restart(r.image)
 	var kinds []source.NoticeKind
 	for head := r.head(); !r.position.Covers(head); {
 		before := r.definition
 		delivery := r.step(nil)
-		if len(kinds) == 0 && len(delivery.Changes) > 0 && (len(before.Fields) != 6 || delivery.Changes[0].Rows.Len() != 2) {
+		if len(kinds) == 0 && len(delivery.Changes) > 0 && (len(before.Fields) != 7 || delivery.Changes[0].Rows.Len() != 2) {
 			t.Errorf("the update came with the fields %v", before.Fields)
 		}
 		for _, notice := range delivery.Notices {

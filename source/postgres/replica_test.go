@@ -39,17 +39,24 @@ func (f *fixture) replicate() *replica {
 	r.position, err = f.source.Start(f.Context())
 	f.must(err)
 	r.restart(r.image)
-	f.Cleanup(r.stop)
+	f.Cleanup(r.closeStream)
 	r.copy()
 	return r
 }
 
-func (r *replica) stop() {
+func (r *replica) closeStream() {
 	if r.stream != nil {
 		r.must(r.stream.Close())
-		r.must(r.source.Close())
-		r.stream, r.source = nil, r.open(nil)
+		r.stream = nil
 		r.await("SELECT NOT active FROM pg_replication_slots")
+	}
+}
+
+func (r *replica) stop() {
+	if r.stream != nil {
+		r.closeStream()
+		r.must(r.source.Close())
+		r.source = r.open(nil)
 	}
 }
 
@@ -177,7 +184,11 @@ func (r *replica) heed(notice source.Notice) {
 func (r *replica) catchUp() {
 	r.Helper()
 	for head := r.head(); !r.position.Covers(head); {
-		r.step(nil)
+		// A stream that is woken does not rest between its looks.
+		wake := make(chan struct{})
+		timer := time.AfterFunc(10*time.Millisecond, func() { close(wake) })
+		r.step(wake)
+		timer.Stop()
 	}
 	if r.definition == nil {
 		r.copy()

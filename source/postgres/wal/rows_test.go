@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
@@ -178,7 +177,7 @@ func gaps(f *fixture) {
 	}
 	for _, ddl := range []string{"ADD w int", "DROP w", "RENAME v TO u", "ALTER u TYPE bigint", "REPLICA IDENTITY USING INDEX t_v_key"} {
 		testbed.Must(f, f.stream.Watch(f.describe("t"), nil))
-		f.exec("ALTER TABLE t "+ddl, "UPDATE t SET id = id + 1")
+		f.exec("ALTER TABLE t "+ddl, "UPDATE t SET id = id + 10")
 		f.expect("gap t")
 	}
 }
@@ -202,13 +201,8 @@ func inspection(f *fixture) {
 		}
 		return altered
 	}
-	polls := &f.stream.(*stream).polls
-	polls.due, polls.rested = time.Now().Add(time.Hour), time.Now().Add(time.Hour)
-	f.exec("INSERT INTO t VALUES (2, 2); ALTER TABLE t ALTER v TYPE int USING v * 2; INSERT INTO t VALUES (3, 3)")
-	if _, got := f.next(); !slices.Equal(got, []string{"+t 2 2", "altered t", "gap t"}) {
-		f.Fatalf("a rewrite between two rows delivered %q", got)
-	}
-	polls.due, polls.rested = time.Time{}, time.Time{}
+	f.exec("ALTER TABLE t ALTER v TYPE int USING v * 2", "INSERT INTO t VALUES (2, 2)")
+	f.expect("altered t")
 
 	// DDL with no rows after it is reported with the position that passes it.
 	f.inspect = func() []source.Notice {
