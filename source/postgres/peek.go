@@ -26,8 +26,8 @@ func (s *Source) Peek(ctx context.Context, table *source.Table, from, through so
 	if err := errors.Join(wasErr, nowErr); err != nil {
 		return err
 	}
-	if cause := parseFingerprint(was.Fingerprint).difference(parseFingerprint(now.Fingerprint)); cause != "" {
-		return fmt.Errorf("%w: %s", source.ErrUntraceable, cause)
+	if was.Fingerprint != now.Fingerprint {
+		return fmt.Errorf("%w: its definition or its files changed", source.ErrUntraceable)
 	}
 	return nil
 }
