@@ -7,15 +7,12 @@ import (
 
 // awaited are the cases whose count of copies waits for schema evolution or for omitted values.
 var awaited = []string{
-	"add-column-defaults",
 	"add-column-with-default",
 	"columns-changed-between-rows",
 	"create-select-and-like",
 	"ddl-comments-and-sql-modes",
-	"drop-and-add-same-column",
 	"foreign-key-cascades",
 	"free-column-changes",
-	"inheritance-parent-and-children",
 	"invisible-and-generated-columns",
 	"mariadb-two-phase-alter",
 	"minimal-row-image",
@@ -23,10 +20,7 @@ var awaited = []string{
 	"odd-identifiers",
 	"partial-json-updates",
 	"partition-maintenance",
-	"partition-move-attach-detach",
 	"retype-columns",
-	"retype-using",
-	"truncate-cascade",
 	"truncate-drop-recreate",
 	"unrelated-ddl",
 	"generated",
