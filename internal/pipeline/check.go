@@ -91,11 +91,10 @@ func inspectServer(ctx context.Context, cfg *config.Pipeline, src source.Source,
 	for _, fault := range settings {
 		faults = append(faults, fault)
 	}
-	if state.Number > 0 && state.Source != src.Identity() {
-		return nil, append(faults, source.Fault{
-			Cause: fmt.Sprintf("the warehouse has a pipeline %q that mirrors another server (%s, not %s)", cfg.Daemon.ID, state.Source, src.Identity()),
-			Fix:   "point the file at that server, or give this pipeline another daemon.id or warehouse",
-		})
+	if len(faults) == 0 {
+		if err := checkKinship(ctx, cfg, src, state); err != nil {
+			return nil, []error{err}
+		}
 	}
 	known, err := mirror.RecordedTables(state)
 	if err != nil {
@@ -106,6 +105,28 @@ func inspectServer(ctx context.Context, cfg *config.Pipeline, src source.Source,
 		faults = append(faults, noTableFault(cfg.Source))
 	}
 	return listed, faults
+}
+
+// checkKinship refuses a server that has neither the recorded one's address nor its past, since
+// that is another pipeline with the same id. Any other is continued or copied again.
+func checkKinship(ctx context.Context, cfg *config.Pipeline, src source.Source, state checkpoint.State) error {
+	historian, ok := src.(source.Historian)
+	if !ok || state.Number == 0 || state.Address == sourceAddress(cfg.Source) {
+		return nil
+	}
+	position, err := src.ParsePosition(state.Position)
+	if err == nil {
+		if err = historian.Holds(ctx, state.Source, position); !errors.Is(err, source.ErrPositionLost) {
+			return err
+		} else if !errors.Is(err, source.ErrUnrelated) {
+			return nil
+		}
+	}
+	return source.Fault{
+		Cause: fmt.Sprintf("the warehouse has a pipeline %q that mirrors another server (%s at %s, not %s at %s)",
+			cfg.Daemon.ID, state.Source, state.Address, src.Identity(), sourceAddress(cfg.Source)),
+		Fix: "point the file at that server or one of its replicas, or give this pipeline another daemon.id or warehouse",
+	}
 }
 
 func noTableFault(src config.Source) source.Fault {

@@ -62,6 +62,7 @@ type Source struct {
 }
 
 var _ source.Source = (*Source)(nil)
+var _ source.Historian = (*Source)(nil)
 
 // Open logs in once, so that a wrong address or password is reported at once.
 func Open(ctx context.Context, options Options) (*Source, error) {
@@ -124,7 +125,15 @@ func (s *Source) ParsePosition(text string) (source.Position, error) {
 
 // Stream follows the binlog from just past a position.
 func (s *Source) Stream(ctx context.Context, from source.Position) (source.Stream, error) {
-	return s.log.Stream(ctx, from)
+	return s.log.Follow(ctx, from)
+}
+
+// Furthest returns the last result of Head, or nil.
+func (s *Source) Furthest() source.Position { return s.log.Furthest() }
+
+// Holds needs no identity, since a position names its server.
+func (s *Source) Holds(ctx context.Context, _ string, position source.Position) error {
+	return s.log.Holds(ctx, position)
 }
 
 // Close closes the connections, but for those of open streams.

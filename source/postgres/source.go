@@ -20,8 +20,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
 	"github.com/cdc-sinkd/cdc-sinkd/source/postgres/chunk"
@@ -62,14 +60,13 @@ type Options struct {
 
 // Source is one database of a server.
 type Source struct {
-	pool     *session.Pool
-	log      *wal.Log
-	chunks   *chunk.Reader
-	server   session.Server
-	systemID string
-	slot     string
-	matches  func(source.TableID) bool
-	logger   *slog.Logger
+	pool    *session.Pool
+	log     *wal.Log
+	chunks  *chunk.Reader
+	server  session.Server
+	slot    string
+	matches func(source.TableID) bool
+	logger  *slog.Logger
 
 	captures  captures
 	inspector inspector
@@ -78,6 +75,7 @@ type Source struct {
 var (
 	_ source.Source    = (*Source)(nil)
 	_ source.RowReader = (*Source)(nil)
+	_ source.Historian = (*Source)(nil)
 )
 
 // Open logs in once, so that a wrong address or password is reported at once. It changes nothing.
@@ -101,17 +99,6 @@ func Open(ctx context.Context, options Options) (*Source, error) {
 	if s.logger == nil {
 		s.logger = slog.New(slog.DiscardHandler)
 	}
-	// Unlike IDENTIFY_SYSTEM, this needs no REPLICATION attribute, whose lack is for Check to report.
-	err = pool.DoBriefly(ctx, func(conn *pgx.Conn) error {
-		return conn.QueryRow(ctx, "SELECT system_identifier::text FROM pg_control_system()").Scan(&s.systemID)
-	})
-	if session.Code(err) == codeInsufficientPrivilege {
-		err = fmt.Errorf("%w; run GRANT EXECUTE ON FUNCTION pg_control_system() TO %s", err, s.role())
-	}
-	if err != nil {
-		_ = pool.Close() // the first failure is the one to report
-		return nil, err
-	}
 	s.log = wal.New(wal.Options{
 		Pool: pool, Slot: options.Slot, MemoryBytes: options.MemoryBytes,
 		OnLoss: options.OnLoss, OnRetained: options.OnRetained, Logger: s.logger, Inspect: s.inspect,
@@ -120,7 +107,18 @@ func Open(ctx context.Context, options Options) (*Source, error) {
 }
 
 // Identity is the cluster's system identifier, which its physical standbys share, and the database.
-func (s *Source) Identity() string { return "postgres:" + s.systemID + "/" + s.server.Database }
+func (s *Source) Identity() string { return "postgres:" + s.pool.SystemID() + "/" + s.server.Database }
+
+// Furthest returns the last result of Head, or nil.
+func (s *Source) Furthest() source.Position { return s.log.Furthest() }
+
+// Holds returns source.ErrPositionLost unless this is the same database, and its log leads through a position.
+func (s *Source) Holds(ctx context.Context, identity string, position source.Position) error {
+	if identity != s.Identity() {
+		return fmt.Errorf("%w (%s, not %s)", source.ErrUnrelated, s.Identity(), identity)
+	}
+	return s.log.Holds(ctx, position)
+}
 
 // LogsDDL is false: the stream looks at the catalog instead.
 func (s *Source) LogsDDL() bool { return false }

@@ -72,7 +72,7 @@ func (a *assembler) rereading() bool { return a.from.after(a.done.place) }
 // stopRereading gives the earlier XA transactions up, so their commits will be gaps.
 func (a *assembler) stopRereading() {
 	a.prepared.clear()
-	a.from = &position{point: a.from.point}
+	a.from = &position{point: a.from.point, server: a.from.server}
 	a.done = a.from.clone()
 }
 
@@ -81,7 +81,7 @@ func (a *assembler) position() *position {
 	if a.rereading() {
 		return a.from
 	}
-	return &position{point: a.done.clone(), beforeXA: a.prepared.beforeOldest()}
+	return &position{point: a.done.clone(), beforeXA: a.prepared.beforeOldest(), server: a.from.server}
 }
 
 func (a *assembler) close() {
@@ -151,7 +151,7 @@ func (a *assembler) describe(e *event) error {
 	case a.done.created == 0:
 		a.done.created, a.moved = e.seconds, true
 	case a.done.created != e.seconds:
-		return lostError(a.done.place, "another file now has that name, so the log was reset or restored")
+		return namesakeError(a.done.place)
 	}
 	return nil
 }

@@ -46,24 +46,27 @@ func (l *Log) requestDump(conn *client.Conn, start point) error {
 	}
 	settings := fmt.Sprintf("%s, @master_heartbeat_period = %[2]d, @source_heartbeat_period = %[2]d",
 		replicaSettings, l.options.Heartbeat.Nanoseconds())
-	var flags uint16
-	if l.server.MariaDB && l.server.AtLeast(11, 4, 0) {
-		flags = dumpAnnotations // most events carry no offset, so all are needed to count it
-	}
 	from := start.place
 	if from.offset > math.MaxUint32 {
 		from.offset = firstOffset // the command has only 32 bits for it
 	}
-	command := dumpCommand(from, flags, l.options.ServerID)
+	command := dumpCommand(from, l.dumpFlags(), l.options.ServerID)
 	if set, ok := start.gtids.(*mySQLGTIDs); ok && byGTID {
 		command = gtidDumpCommand(set, l.options.ServerID)
 	} else if byGTID {
-		settings += fmt.Sprintf(", @slave_connect_state = '%s'", start.gtids)
+		settings += fmt.Sprintf(", @slave_connect_state = '%s'", start.gtids.newest())
 	}
 	if _, err := session.Query(conn, settings); err != nil {
 		return err
 	}
 	return send(conn, command)
+}
+
+func (l *Log) dumpFlags() uint16 {
+	if l.server.MariaDB && l.server.AtLeast(11, 4, 0) {
+		return dumpAnnotations // most events carry no offset, so all are needed to count it
+	}
+	return 0
 }
 
 func (l *Log) canStartByGTID(conn *client.Conn, start point, purged bool) (bool, error) {

@@ -1,8 +1,8 @@
 package binlog
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -21,6 +21,12 @@ type gtid struct {
 // gtidSet is the transactions up to a point, in one of the two servers' forms.
 type gtidSet interface {
 	add(id *gtid)
+	has(id *gtid) bool
+	// holds reports whether the set has all of another, and meets whether they share a writer.
+	holds(other gtidSet) bool
+	meets(other gtidSet) bool
+	// newest is the part that a server needs to be told, which implies the rest.
+	newest() gtidSet
 	clone() gtidSet
 	String() string
 }
@@ -45,35 +51,90 @@ func (g *mySQLGTIDs) add(id *gtid) {
 	g.set.AddGTIDWithTag(id.origin, id.tag, number)
 }
 
+func (g *mySQLGTIDs) has(id *gtid) bool {
+	number := int64(id.number)
+	return slices.ContainsFunc(g.set[id.origin][id.tag], func(run mysql.Interval) bool { return run.Start <= number && number < run.Stop })
+}
+
+func (g *mySQLGTIDs) holds(other gtidSet) bool {
+	theirs, ok := other.(*mySQLGTIDs)
+	return ok && g.set.Contain(&theirs.set)
+}
+
+func (g *mySQLGTIDs) meets(other gtidSet) bool {
+	if theirs, ok := other.(*mySQLGTIDs); ok {
+		for origin := range theirs.set {
+			if len(g.set[origin]) > 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (g *mySQLGTIDs) newest() gtidSet { return g }
+
 func (g *mySQLGTIDs) clone() gtidSet { return &mySQLGTIDs{*g.set.Clone().(*mysql.MysqlGTIDSet)} }
 
 func (g *mySQLGTIDs) String() string { return g.set.String() }
 
-// mariaDBGTIDs has the last transaction of each domain.
-type mariaDBGTIDs map[uint32]mysql.MariadbGTID
+// mariaDBGTIDs has each server's last transaction in each domain. Later ones come later.
+type mariaDBGTIDs struct{ ids []gtid }
 
 func parseMariaDBGTIDs(text string) (gtidSet, error) {
-	set := mariaDBGTIDs{}
+	set := &mariaDBGTIDs{}
 	for part := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' }) {
 		id, err := mysql.ParseMariadbGTID(part)
 		if err != nil {
 			return nil, fmt.Errorf("%q is not a MariaDB GTID", part)
 		}
-		set[id.DomainID] = *id
+		set.add(&gtid{domain: id.DomainID, server: id.ServerID, number: id.SequenceNumber})
 	}
 	return set, nil
 }
 
-func (g mariaDBGTIDs) add(id *gtid) {
-	g[id.domain] = mysql.MariadbGTID{DomainID: id.domain, ServerID: id.server, SequenceNumber: id.number}
+func (id *gtid) sameWriter(other gtid) bool {
+	return id.domain == other.domain && id.server == other.server
 }
 
-func (g mariaDBGTIDs) clone() gtidSet { return maps.Clone(g) }
+func (g *mariaDBGTIDs) add(id *gtid) { g.ids = append(slices.DeleteFunc(g.ids, id.sameWriter), *id) }
 
-func (g mariaDBGTIDs) String() string {
+func (g *mariaDBGTIDs) has(id *gtid) bool {
+	at := slices.IndexFunc(g.ids, id.sameWriter)
+	return at >= 0 && g.ids[at].number >= id.number
+}
+
+func (g *mariaDBGTIDs) holds(other gtidSet) bool {
+	theirs, ok := other.(*mariaDBGTIDs)
+	return ok && !slices.ContainsFunc(theirs.ids, func(id gtid) bool { return !g.has(&id) })
+}
+
+func (g *mariaDBGTIDs) meets(other gtidSet) bool {
+	theirs, ok := other.(*mariaDBGTIDs)
+	return ok && slices.ContainsFunc(theirs.ids, func(id gtid) bool { return slices.ContainsFunc(g.ids, id.sameWriter) })
+}
+
+func (g *mariaDBGTIDs) newest() gtidSet {
+	last := &mariaDBGTIDs{}
+	for _, id := range g.ids {
+		last.ids = append(slices.DeleteFunc(last.ids, func(earlier gtid) bool { return earlier.domain == id.domain }), id)
+	}
+	return last
+}
+
+func (g *mariaDBGTIDs) clone() gtidSet { return &mariaDBGTIDs{slices.Clone(g.ids)} }
+
+func (g *mariaDBGTIDs) String() string {
 	var parts []string
-	for _, domain := range slices.Sorted(maps.Keys(g)) {
-		parts = append(parts, fmt.Sprintf("%d-%d-%d", domain, g[domain].ServerID, g[domain].SequenceNumber))
+	for _, id := range slices.SortedStableFunc(slices.Values(g.ids), func(a, b gtid) int { return cmp.Compare(a.domain, b.domain) }) {
+		parts = append(parts, fmt.Sprintf("%d-%d-%d", id.domain, id.server, id.number))
 	}
 	return strings.Join(parts, ",")
+}
+
+func parseGTIDs(text string, mariaDB bool) (gtidSet, error) {
+	if mariaDB {
+		return parseMariaDBGTIDs(text)
+	}
+	return parseMySQLGTIDs(text)
 }

@@ -9,6 +9,8 @@
 //   - What cannot be applied exactly becomes a notice or an error. Nothing is guessed.
 //   - Positions are ordered by file and offset. GTIDs only say where to ask the server to
 //     start, and may lag: a transaction that is sent again is recognised by its offset.
+//   - A position names its server. Another server continues from it only at a place that has the
+//     same transactions before it.
 //   - Memory is bounded but for the size of one event. Larger transactions wait on disk.
 //   - No error, notice or log line holds a statement's text or a row's values.
 //
@@ -20,6 +22,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -59,7 +62,8 @@ type Log struct {
 	options Options
 	server  session.Server
 	// alarm is that of the latest stream.
-	alarm atomic.Pointer[rewindAlarm]
+	alarm    atomic.Pointer[rewindAlarm]
+	furthest atomic.Pointer[position]
 }
 
 // New returns a Log. It does not talk to the server.
@@ -83,6 +87,9 @@ func New(options Options) *Log {
 // ParsePosition is the inverse of Position.String.
 func (l *Log) ParsePosition(text string) (source.Position, error) {
 	position, err := parsePosition(text, l.server.MariaDB)
+	if err != nil && strings.Contains(text, serverKey) { // MariaDB may have replaced MySQL, or the reverse
+		position, err = parsePosition(text, !l.server.MariaDB)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%q is not a binlog position that this version can read: %w", text, err)
 	}
@@ -91,17 +98,19 @@ func (l *Log) ParsePosition(text string) (source.Position, error) {
 
 // Head returns the end of the log. If that has moved back, the stream fails.
 func (l *Log) Head(ctx context.Context) (source.Position, error) {
-	var head point
+	head := &position{server: l.server.ID}
 	checkRewind := l.alarm.Load().arm()
 	err := l.options.Pool.DoBriefly(ctx, func(conn *client.Conn) (err error) {
-		head, err = l.readHead(conn)
+		if head.point, err = l.readHead(conn); err == nil {
+			l.furthest.Store(head) // in order, as there is one such connection
+		}
 		return err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("read the end of the binlog of %s: %w", l.server.Address, err)
 	}
 	checkRewind(head.place)
-	return &position{point: head}, nil
+	return head, nil
 }
 
 // readHead takes the GTIDs no later than the offset, so that they never run ahead of it.
@@ -109,7 +118,7 @@ func (l *Log) Head(ctx context.Context) (source.Position, error) {
 func (l *Log) readHead(conn *client.Conn) (point, error) {
 	statement := "SELECT @@global.gtid_mode"
 	if l.server.MariaDB {
-		statement = "SELECT @@global.gtid_binlog_pos"
+		statement = "SELECT CONCAT(@@global.gtid_binlog_state, ',', @@global.gtid_binlog_pos)"
 	}
 	setting, err := session.QueryRow(conn, statement)
 	if err != nil {

@@ -67,25 +67,32 @@ func (p point) clone() point {
 
 // position is a source.Position. It is never changed. Its text is
 //
-//	FILE:OFFSET[;created=SECONDS][;gtid=SET][;xa=FILE:OFFSET[;created=SECONDS][;gtid=SET]]
+//	FILE:OFFSET[;created=SECONDS][;gtid=SET][;xa=FILE:OFFSET[;created=SECONDS][;gtid=SET]][;server=ID]
 type position struct {
 	point
 	// beforeXA precedes the oldest XA transaction that is prepared and has no verdict yet.
 	// A new stream reads from there to hold its rows again.
 	beforeXA *point
+	// server is the one whose log has the place. Empty means the present one.
+	server string
 }
 
 const (
 	createdKey = ";created="
 	gtidKey    = ";gtid="
 	xaKey      = ";xa="
+	serverKey  = ";server="
 )
 
 func (p *position) String() string {
-	if p.beforeXA == nil {
-		return p.text()
+	text := p.text()
+	if p.beforeXA != nil {
+		text += xaKey + p.beforeXA.text()
 	}
-	return p.text() + xaKey + p.beforeXA.text()
+	if p.server != "" {
+		text += serverKey + p.server
+	}
+	return text
 }
 
 func (p point) text() string {
@@ -101,17 +108,18 @@ func (p point) text() string {
 
 func (p *position) Covers(other source.Position) bool {
 	theirs, ok := other.(*position)
-	return ok && !theirs.after(p.place)
+	return ok && (p.server == theirs.server || p.server == "" || theirs.server == "") && !theirs.after(p.place)
 }
 
 func parsePosition(text string, mariaDB bool) (*position, error) {
+	text, server, _ := strings.Cut(text, serverKey)
 	text, xaText, hasXA := strings.Cut(text, xaKey)
 	end, err := parsePoint(text, mariaDB)
 	if err != nil {
 		return nil, err
 	}
 	if !hasXA {
-		return &position{point: end}, nil
+		return &position{point: end, server: server}, nil
 	}
 	beforeXA, err := parsePoint(xaText, mariaDB)
 	if err != nil {
@@ -120,7 +128,7 @@ func parsePosition(text string, mariaDB bool) (*position, error) {
 	if !end.after(beforeXA.place) {
 		return nil, errors.New("its XA part does not precede it")
 	}
-	return &position{point: end, beforeXA: &beforeXA}, nil
+	return &position{point: end, beforeXA: &beforeXA, server: server}, nil
 }
 
 func parsePoint(text string, mariaDB bool) (point, error) {
@@ -145,10 +153,8 @@ func parsePoint(text string, mariaDB bool) (point, error) {
 		}
 		p.created = uint32(seconds)
 	}
-	if hasGTIDs && mariaDB {
-		p.gtids, err = parseMariaDBGTIDs(gtids)
-	} else if hasGTIDs {
-		p.gtids, err = parseMySQLGTIDs(gtids)
+	if hasGTIDs {
+		p.gtids, err = parseGTIDs(gtids, mariaDB)
 	}
 	return p, err
 }

@@ -61,6 +61,9 @@ func (s *stream) connect(pause time.Duration) {
 		if err := clock.Sleep(ctx, clock.System{}, pause); err != nil {
 			return err
 		}
+		if err := log.checkFile(ctx, start); err != nil {
+			return err
+		}
 		conn, err := log.options.Pool.Connect(ctx)
 		if err != nil {
 			return err
@@ -96,7 +99,7 @@ func (s *stream) recoverFrom(cause error) error {
 	}
 	tenure := s.log.options.Tenure
 	contested := errors.Is(cause, errDisplaced) && tenure.Pipeline != "" && s.link.noteDisplacement(time.Now())
-	if !contested && !errors.Is(cause, source.ErrUnavailable) {
+	if !contested && !errors.Is(cause, source.ErrUnavailable) || errors.Is(cause, source.ErrReplaced) {
 		return s.fail(cause)
 	}
 	pause, retry := s.link.noteFailure(time.Now(), s.assembler.alive || contested, tenure.GiveUpAfter())

@@ -189,8 +189,8 @@ func readOngoing(conn *client.Conn) (int, error) {
 // countAnonymous counts the transactions logged after a place, and says whether it saw all.
 func countAnonymous(conn *client.Conn, after place) (count int, all bool, err error) {
 	const typeColumn, maxEvents = 2, 10000
-	events, err := session.Query(conn, fmt.Sprintf("SHOW BINLOG EVENTS IN '%s' FROM %d LIMIT %d",
-		strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(after.file), after.offset, maxEvents))
+	events, err := session.Query(conn, fmt.Sprintf("SHOW BINLOG EVENTS IN %s FROM %d LIMIT %d",
+		quoteFile(after.file), after.offset, maxEvents))
 	for _, event := range events {
 		if event[typeColumn] == "Anonymous_Gtid" {
 			count++

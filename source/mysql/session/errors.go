@@ -92,8 +92,3 @@ func refusalFix(code uint16) string {
 		return "see the server's error log"
 	}
 }
-
-func otherServerError(first, now Server) error {
-	return fmt.Errorf("%s is now server %s but was server %s, and a position in one's log means nothing in the other's; "+
-		"point source.hostname at the first server, or start a new pipeline", first.Address, now.ID, first.ID)
-}

@@ -12,8 +12,10 @@ package session
 import (
 	"context"
 	"crypto/tls"
+	"fmt"
 	"net"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/client"
@@ -47,9 +49,10 @@ func (o Options) address() string { return net.JoinHostPort(o.Host, strconv.Itoa
 
 // Pool lends connections to one server.
 type Pool struct {
-	options Options
-	server  Server
-	conns   *pool.Pool[*Conn]
+	options  Options
+	server   Server
+	conns    *pool.Pool[*Conn]
+	replaced atomic.Pointer[error]
 }
 
 // Open logs in once, so that a wrong address or password is reported at once.
@@ -100,9 +103,19 @@ func (p *Pool) Connect(ctx context.Context) (*Conn, error) {
 	}
 	if conn.server.ID != p.server.ID {
 		conn.quit()
-		return nil, otherServerError(p.server, conn.server)
+		err := fmt.Errorf("%w: %s is now server %s, and was server %s", source.ErrReplaced, p.server.Address, conn.server.ID, p.server.ID)
+		p.replaced.Store(&err)
+		return nil, err
 	}
 	return conn, nil
+}
+
+// Replaced returns source.ErrReplaced once a login has met another server.
+func (p *Pool) Replaced() error {
+	if err := p.replaced.Load(); err != nil {
+		return *err
+	}
+	return nil
 }
 
 // Close closes idle connections now, and lent ones when they return.

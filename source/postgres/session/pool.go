@@ -3,6 +3,7 @@
 // Invariants:
 //   - Every connection has the same settings from its start, whatever the environment and the
 //     defaults of the server, the database and the role are.
+//   - Every connection is to the cluster and the timeline that Open met.
 //   - A connection is lent outside any transaction.
 //   - A failure that may pass wraps source.ErrUnavailable.
 //   - No error holds the password.
@@ -15,6 +16,7 @@ import (
 	"crypto/tls"
 	"net"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -59,9 +61,11 @@ type Server struct {
 
 // Pool lends connections to one database.
 type Pool struct {
-	login  *login
-	server Server
-	conns  *pool.Pool[*pgx.Conn]
+	login    *login
+	server   Server
+	conns    *pool.Pool[*pgx.Conn]
+	first    atomic.Pointer[identity]
+	replaced atomic.Pointer[error]
 }
 
 // Open logs in, so that a wrong address or password is reported at once.
@@ -77,17 +81,14 @@ func Open(ctx context.Context, options Options) (*Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Pool{
-		login:  login,
-		server: Server{Address: options.address()},
-		conns: pool.New(pool.Options[*pgx.Conn]{
-			Connect:     func(ctx context.Context) (*pgx.Conn, error) { return login.connect(ctx, false) },
-			Ping:        func(ctx context.Context, conn *pgx.Conn) error { return conn.Ping(ctx) },
-			PingTimeout: options.ConnectTimeout, Silence: options.Tenure.Silence,
-			Reusable: isAtRest, Quit: discard, Abort: discard,
-			Connections: options.MaxConnections, BriefConnections: briefConnections,
-		}),
-	}
+	p := &Pool{login: login, server: Server{Address: options.address()}}
+	p.conns = pool.New(pool.Options[*pgx.Conn]{
+		Connect:     p.connect,
+		Ping:        func(ctx context.Context, conn *pgx.Conn) error { return conn.Ping(ctx) },
+		PingTimeout: options.ConnectTimeout, Silence: options.Tenure.Silence,
+		Reusable: isAtRest, Quit: discard, Abort: discard,
+		Connections: options.MaxConnections, BriefConnections: briefConnections,
+	})
 	var monetary string
 	err = p.Do(ctx, func(conn *pgx.Conn) error {
 		return conn.QueryRow(ctx, "SELECT current_setting('server_version_num')::int, current_database(), current_user, current_setting('lc_monetary')").

@@ -30,11 +30,9 @@ func (l *Log) dial(ctx context.Context) (*pgconn.PgConn, pglogrepl.IdentifySyste
 		hangUp(conn)
 		return nil, system, fmt.Errorf("identify the server: %w", session.Classify(err))
 	}
-	l.systemID.CompareAndSwap(nil, &system.SystemID)
-	if first := *l.systemID.Load(); first != system.SystemID {
+	if err := l.options.Pool.Recognize(system.SystemID, uint32(system.Timeline)); err != nil {
 		hangUp(conn)
-		return nil, system, fmt.Errorf("another server answers at %s (system id %s, not %s); point the pipeline at its own server",
-			l.options.Pool.Server().Address, system.SystemID, first)
+		return nil, system, err
 	}
 	return conn, system, nil
 }

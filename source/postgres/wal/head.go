@@ -31,6 +31,7 @@ func (l *Log) Head(ctx context.Context) (source.Position, error) {
 	if err != nil {
 		return nil, err
 	}
+	l.noteHead(head)
 	l.firstHead.CompareAndSwap(0, uint64(head.lsn))
 	seen, quiet, err := l.takeSnapshot(ctx)
 	if err != nil {

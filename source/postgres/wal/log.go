@@ -44,8 +44,7 @@ type Log struct {
 	options Options
 	// slotPatience is how long the sender of a client that has died may keep the slot.
 	slotPatience time.Duration
-	// systemID is that of the first server that answered.
-	systemID atomic.Pointer[string]
+	furthest     atomic.Pointer[position]
 	// firstHead is the first that Head returned, and so the earliest that a caller may wait for.
 	firstHead atomic.Uint64
 	// damaged says that the slot needs WAL that is gone, though the server may not have marked it.

@@ -87,6 +87,9 @@ func (s *stream) endure(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	if replaced := s.log.options.Pool.Replaced(); replaced != nil {
+		return replaced
+	}
 	if !errors.Is(err, source.ErrUnavailable) && !errors.Is(err, errSlotInUse) {
 		return err
 	}
