@@ -61,8 +61,11 @@ type Source struct {
 	onLoss              source.LossFunc
 }
 
-var _ source.Source = (*Source)(nil)
-var _ source.Historian = (*Source)(nil)
+var (
+	_ source.Source    = (*Source)(nil)
+	_ source.Historian = (*Source)(nil)
+	_ source.Measurer  = (*Source)(nil)
+)
 
 // Open logs in once, so that a wrong address or password is reported at once.
 func Open(ctx context.Context, options Options) (*Source, error) {
@@ -126,6 +129,11 @@ func (s *Source) ParsePosition(text string) (source.Position, error) {
 // Stream follows the binlog from just past a position.
 func (s *Source) Stream(ctx context.Context, from source.Position) (source.Stream, error) {
 	return s.log.Follow(ctx, from)
+}
+
+// Backlog measures the binlog past a position.
+func (s *Source) Backlog(ctx context.Context, after source.Position) (source.Backlog, error) {
+	return s.log.Backlog(ctx, after)
 }
 
 // Furthest returns the last result of Head, or nil.

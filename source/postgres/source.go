@@ -76,6 +76,7 @@ var (
 	_ source.Source    = (*Source)(nil)
 	_ source.RowReader = (*Source)(nil)
 	_ source.Historian = (*Source)(nil)
+	_ source.Measurer  = (*Source)(nil)
 )
 
 // Open logs in once, so that a wrong address or password is reported at once. It changes nothing.
@@ -108,6 +109,11 @@ func Open(ctx context.Context, options Options) (*Source, error) {
 
 // Identity is the cluster's system identifier, which its physical standbys share, and the database.
 func (s *Source) Identity() string { return "postgres:" + s.pool.SystemID() + "/" + s.server.Database }
+
+// Backlog measures the WAL past a position.
+func (s *Source) Backlog(ctx context.Context, after source.Position) (source.Backlog, error) {
+	return s.log.Backlog(ctx, after)
+}
 
 // Furthest returns the last result of Head, or nil.
 func (s *Source) Furthest() source.Position { return s.log.Furthest() }

@@ -45,6 +45,9 @@ func hangUp(conn *pgconn.PgConn) {
 
 // openFeed starts the log at a position, and returns the server's present timeline.
 func (l *Log) openFeed(ctx context.Context, from position) (*feed, uint32, error) {
+	if err := l.checkLastCommit(ctx, from); err != nil {
+		return nil, 0, err
+	}
 	limited, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	var f *feed

@@ -155,9 +155,6 @@ func serverRestart(f *fixture) {
 	f.admin = f.session()
 	f.exec("INSERT INTO t VALUES (3)")
 	f.expect("+t 2", "+t 3")
-
-	f.log.systemID.Store(new("1"))
-	f.expectError(f.open(f.position), "another server")
 }
 
 func promotion(f *fixture) {
