@@ -101,9 +101,8 @@ func TestStoppedPipelineMovesToAReplicaOrCopiesAgain(t *testing.T) {
 		expect(1)
 		m.assertEqual("notes")
 
-		// An errant change that precedes one which was read.
-		first.Exec(t, "XA COMMIT 'x'; DELETE FROM shop.notes WHERE id = 6; INSERT INTO shop.notes VALUES (7, 'errant')")
-		first.Exec(t, "SET sql_log_bin = 0; INSERT INTO shop.notes VALUES (6, 'read')")
+		// The first server is now behind, and goes its own way.
+		first.Exec(t, "XA ROLLBACK 'x'; INSERT INTO shop.notes VALUES (7, 'g'); INSERT INTO shop.notes VALUES (8, 'h')")
 		m.moveTo(first)
 		expect(2, "lacks transactions that were read")
 		m.assertEqual("notes")
@@ -145,6 +144,10 @@ func TestUnrelatedServerIsCopiedOnlyAtTheSameAddress(t *testing.T) {
 		m.assertCopies("notes", 2)
 
 		m.moveTo(first)
+		if flavor.IsPostgres() { // whose test servers are clones, with one system identifier
+			m.exec("RESET ROLE; CREATE DATABASE other OWNER " + testbed.User)
+			m.must(m.Configure(testbed.Settings{"source/tables": `other.public.\.*`}))
+		}
 		assertExplains(t, m.expectExit(testbed.ExitFailed, "run", m.File, "--until-caught-up"), "mirrors another server")
 	})
 }

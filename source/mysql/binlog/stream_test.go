@@ -38,6 +38,8 @@ func TestOnServers(t *testing.T) {
 		{"cut connections", testCutConnections},
 		{"silent peer", testSilentPeer},
 		{"same server id", testSameServerID},
+		{"tenure", testTenure},
+		{"backlog", testBacklog},
 		{"close ends the dump", testCloseEndsTheDump},
 		{"grants", testGrants},
 		{"visibility", testVisibility},

@@ -17,6 +17,7 @@ func TestStream(t *testing.T) {
 		"boundaries": boundaries, "head": reachableHead, "acknowledgement": acknowledgement,
 		"large transaction": largeTransaction, "restart": serverRestart, "synchronous replica": synchronousReplica,
 		"lost position": lostPosition, "slots of others": slotsOfOthers, "promotion": promotion, "slow caller": slowCaller,
+		"backlog": backlog,
 	})
 }
 
@@ -169,6 +170,8 @@ func promotion(f *fixture) {
 	f.admin = f.session()
 	f.exec("INSERT INTO t VALUES (2)")
 	old := f.position.(position)
+	f.expectError(f.open(old), "another server has taken its place")
+	f.newProcess()
 	testbed.Must(f, f.open(old))
 	f.expect("+t 1", "+t 2")
 	now := f.position.(position)
