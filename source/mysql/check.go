@@ -63,7 +63,7 @@ func (c *inspection) report(cause, fix string) {
 
 func (c *inspection) readSettings() error {
 	variables, err := session.Query(c.conn, `SHOW GLOBAL VARIABLES WHERE variable_name IN ('log_bin', 'binlog_format',
-		'binlog_row_image', 'server_id', 'log_replica_updates', 'log_slave_updates', 'wsrep_on', 'lower_case_table_names')`)
+		'server_id', 'log_replica_updates', 'log_slave_updates', 'wsrep_on', 'lower_case_table_names')`)
 	c.settings = map[string]string{}
 	for _, variable := range variables {
 		c.settings[variable[0]] = variable[1]
@@ -93,19 +93,14 @@ func (c *inspection) checkBinlog() error {
 			"put log_bin and binlog_format = ROW in the server's configuration, remove any skip-log-bin, and restart the server")
 		return nil
 	}
-	c.require("binlog_format", "ROW", "so the binlog may hold statements instead of rows")
-	c.require("binlog_row_image", "FULL", "so the binlog leaves out columns")
+	if format := c.settings["binlog_format"]; format != "ROW" {
+		c.report("binlog_format is "+format+", so the binlog may hold statements instead of rows",
+			"run SET GLOBAL binlog_format = 'ROW', save it in the server's configuration, and reconnect the writers")
+	}
 	if err := c.checkFilters(); err != nil {
 		return err
 	}
 	return c.checkReplica()
-}
-
-func (c *inspection) require(setting, wanted, consequence string) {
-	if found := c.settings[setting]; found != wanted {
-		c.report(fmt.Sprintf("%s is %s, %s", setting, found, consequence),
-			fmt.Sprintf("run SET GLOBAL %s = '%s', save it in the server's configuration, and reconnect the writers", setting, wanted))
-	}
 }
 
 func (c *inspection) checkFilters() error {

@@ -31,7 +31,7 @@ func TestCheckOfSettings(t *testing.T) {
 
 		f.exec("SET GLOBAL binlog_format = STATEMENT, GLOBAL binlog_row_image = MINIMAL")
 		defer f.exec("SET GLOBAL binlog_format = ROW, GLOBAL binlog_row_image = FULL")
-		f.wantFaults(f.Source, "SET GLOBAL binlog_format = 'ROW'", "binlog_row_image is MINIMAL")
+		f.wantFaults(f.Source, "SET GLOBAL binlog_format = 'ROW'")
 	})
 }
 
