@@ -42,6 +42,27 @@ func (t printedTable) place(name string) int {
 	return slices.IndexFunc(t.columns, func(column record) bool { return strings.EqualFold(column["Field"], name) })
 }
 
+// inputs returns the places of the columns that a generated column's expression names.
+func (t printedTable) inputs(name string) []int {
+	var names, mentions []string
+	for _, column := range t.columns {
+		names = append(names, column["Field"])
+	}
+	body := t.create
+	body.skipPast("(")
+	for len(body) > 0 {
+		if definition := body.item(); len(definition) > 0 && definition[0] == (token{'`', name}) {
+			for definition.skipPast("AS"); len(definition) > 0; {
+				if next := definition.next(); next.quote == '`' {
+					mentions = append(mentions, next.text)
+				}
+			}
+			break
+		}
+	}
+	return codec.PlacesOf(names, mentions)
+}
+
 // Describe reads a table's current definition.
 func (s *Source) Describe(ctx context.Context, id source.TableID) (table *source.Table, err error) {
 	err = s.pool.Do(ctx, func(conn *client.Conn) error {
@@ -64,8 +85,11 @@ func (s *Source) describe(conn *client.Conn, id source.TableID) (*source.Table, 
 		return nil, err
 	}
 	table := &source.Table{ID: id, Comment: status["remark"]}
-	var native codec.Native
-	if table.Fields, native.Columns, err = s.describeColumns(conn, id, printed); err != nil {
+	native := codec.Native{Engine: status["storage"], Collation: status["ordering"], TinyIntOneIsBoolean: s.tinyIntOneIsBoolean}
+	if native.RawLineBreaks, err = s.hasRawLineBreaks(conn); err != nil {
+		return nil, err
+	}
+	if table.Fields, native.Columns, err = s.describeColumns(conn, id, printed, native.RawLineBreaks); err != nil {
 		return nil, err
 	}
 	if err := describeVersioning(id, printed, &native); err != nil {
@@ -76,8 +100,12 @@ func (s *Source) describe(conn *client.Conn, id source.TableID) (*source.Table, 
 		return nil, err
 	}
 	table.Key, native.Index = chooseKey(indexes), chooseCopyIndex(indexes)
+	native.HiddenByIndex = map[string]int{}
 	for _, index := range indexes {
-		native.HiddenColumns += index.hiddenColumns
+		if index.hiddenColumns > 0 {
+			native.HiddenColumns += index.hiddenColumns
+			native.HiddenByIndex[index.Name] = index.hiddenColumns
+		}
 	}
 	if native.Cascades, err = findCascades(conn, id, printed); err != nil {
 		return nil, err
@@ -98,7 +126,7 @@ func (s *Source) tableStatus(conn *client.Conn, id source.TableID) (record, erro
 		}
 	}
 	found, err := query(conn, `SELECT table_schema AS namespace, table_name AS name, `+isBaseTable+` AS base,
-			engine AS storage, table_comment AS remark, table_rows AS row_count, data_length AS bytes
+			engine AS storage, table_collation AS ordering, table_comment AS remark, table_rows AS row_count, data_length AS bytes
 		FROM information_schema.tables WHERE table_schema = ? AND table_name = ?`, id.Namespace, id.Name)
 	if err != nil {
 		return nil, err
@@ -121,7 +149,7 @@ func tryReading(conn *client.Conn, id source.TableID) error {
 	return err
 }
 
-func (s *Source) describeColumns(conn *client.Conn, id source.TableID, printed printedTable) ([]row.Field, []codec.Column, error) {
+func (s *Source) describeColumns(conn *client.Conn, id source.TableID, printed printedTable, rawLineBreaks bool) ([]row.Field, []codec.Column, error) {
 	fields, columns := make([]row.Field, len(printed.columns)), make([]codec.Column, len(printed.columns))
 	for i, shown := range printed.columns {
 		name, column := shown["Field"], &columns[i]
@@ -133,7 +161,13 @@ func (s *Source) describeColumns(conn *client.Conn, id source.TableID, printed p
 			return nil, nil, fmt.Errorf("column %s of %s: %w; change the column, or leave the table out of source.tables", name, id, err)
 		}
 		column.Generated = strings.Contains(shown["Extra"], "VIRTUAL GENERATED") || strings.Contains(shown["Extra"], "STORED GENERATED")
-		if err := s.completeColumn(conn, id, name, column); err != nil {
+		column.NotNull, column.AutoIncrement = shown["Null"] == "NO", strings.Contains(shown["Extra"], "auto_increment")
+		if column.Generated {
+			column.Inputs = printed.inputs(name)
+		}
+		column.NoNegativeZero = s.server.MariaDB && (column.Kind == codec.Float || column.Kind == codec.Double)
+		column.RawLineBreaks = rawLineBreaks && column.Kind == codec.JSON
+		if err := (labelReader{conn, id, name, column}).read(s.server.MariaDB); err != nil {
 			return nil, nil, err
 		}
 		fields[i] = row.Field{Name: name, Type: column.Type(), Comment: shown["Comment"]}
@@ -141,21 +175,12 @@ func (s *Source) describeColumns(conn *client.Conn, id source.TableID, printed p
 	return fields, columns, nil
 }
 
-// completeColumn adds what the catalog does not tell of how the server reads a column.
-func (s *Source) completeColumn(conn *client.Conn, id source.TableID, name string, column *codec.Column) error {
-	switch column.Kind {
-	case codec.Float, codec.Double:
-		column.NoNegativeZero = s.server.MariaDB
-	case codec.Enum, codec.Set:
-		return labelReader{conn, id, name, column}.read(s.server.MariaDB)
-	case codec.JSON:
-		twoLines, err := session.QueryRow(conn, "SELECT JSON_ARRAY(CAST(SPACE(100) AS BINARY))")
-		if err != nil {
-			return err
-		}
-		column.RawLineBreaks = strings.Contains(twoLines[0], "\n")
+func (s *Source) hasRawLineBreaks(conn *client.Conn) (bool, error) {
+	if s.server.MariaDB {
+		return false, nil
 	}
-	return nil
+	twoLines, err := session.QueryRow(conn, "SELECT JSON_ARRAY(CAST(SPACE(100) AS BINARY))")
+	return err == nil && strings.Contains(twoLines[0], "\n"), err
 }
 
 // describeVersioning finds the column that ends a row's life in MariaDB's system versioning.

@@ -85,6 +85,25 @@ func (t *tokens) list() (items []string) {
 	return items
 }
 
+// item takes everything through the next comma outside parentheses.
+func (t *tokens) item() (taken tokens) {
+	for depth := 0; len(*t) > 0; {
+		next := t.next()
+		switch next {
+		case token{text: "("}:
+			depth++
+		case token{text: ")"}:
+			depth--
+		case token{text: ","}:
+			if depth == 0 {
+				return taken
+			}
+		}
+		taken = append(taken, next)
+	}
+	return taken
+}
+
 // skipPast takes everything through the given words, and reports whether it found them.
 func (t *tokens) skipPast(words ...string) bool {
 	for !t.accept(words...) {

@@ -20,28 +20,36 @@ type dialect struct {
 	storesLowerCase, ignoresCase bool
 	// charsets has the character set of each collation's number.
 	charsets map[uint64]string
+	// collations has the name of each number, and defaultCollations that of each charset.
+	collations        map[uint64]string
+	defaultCollations map[string]string
+	systemTimeZone    string
 }
 
 func readDialect(conn *client.Conn, server session.Server) (*dialect, error) {
-	names, err := session.QueryRow(conn, "SELECT @@global.lower_case_table_names")
+	names, err := session.QueryRow(conn, "SELECT @@global.lower_case_table_names, @@global.system_time_zone")
 	if err != nil {
 		return nil, err
 	}
-	view := "COLLATIONS"
+	view, name := "COLLATIONS", "COLLATION_NAME"
 	if server.MariaDB && server.AtLeast(10, 10, 0) {
-		view = "COLLATION_CHARACTER_SET_APPLICABILITY" // only this one numbers the UCA 14 collations
+		view, name = "COLLATION_CHARACTER_SET_APPLICABILITY", "FULL_COLLATION_NAME" // only this one numbers the UCA 14 collations
 	}
-	collations, err := session.Query(conn, "SELECT ID, CHARACTER_SET_NAME FROM information_schema."+view)
+	collations, err := session.Query(conn, "SELECT ID, CHARACTER_SET_NAME, "+name+", IS_DEFAULT FROM information_schema."+view)
 	if err != nil {
 		return nil, err
 	}
 	d := &dialect{
 		mariaDB: server.MariaDB, storesLowerCase: names[0] == "1", ignoresCase: names[0] != "0",
-		charsets: map[uint64]string{},
+		charsets: map[uint64]string{}, collations: map[uint64]string{}, defaultCollations: map[string]string{},
+		systemTimeZone: names[1],
 	}
 	for _, collation := range collations {
 		if id, err := strconv.ParseUint(collation[0], 10, 64); err == nil {
-			d.charsets[id] = collation[1]
+			d.charsets[id], d.collations[id] = collation[1], collation[2]
+		}
+		if collation[3] == "Yes" {
+			d.defaultCollations[collation[1]] = collation[2]
 		}
 	}
 	return d, nil

@@ -39,7 +39,7 @@ func definitionWith(t testing.TB, id source.TableID, text codec.Column, keys []c
 	}
 	integer := codec.Column{Kind: codec.Integer, Size: 4}
 	native, err := codec.Native{
-		Columns: []codec.Column{integer, integer, text}, Cascades: cascades,
+		Columns: []codec.Column{{Kind: codec.Integer, Size: 4, NotNull: true}, integer, text}, Cascades: cascades,
 		Index: &codec.Index{Name: "PRIMARY", Parts: []codec.IndexPart{{Column: 0}}},
 	}.Encode()
 	testbed.Must(t, err)
@@ -176,7 +176,10 @@ func (f *follower) next() *source.Delivery {
 		if delivery.Partial || notice.At.String() != f.position.String() {
 			f.t.Errorf("a notice at %s does not end its delivery", notice.At)
 		}
-		kind := map[source.NoticeKind]string{source.Created: "created", source.Altered: "altered", source.Gap: "gap"}[notice.Kind]
+		kind := map[source.NoticeKind]string{
+			source.Created: "created", source.Altered: "altered", source.Gap: "gap",
+			source.Removed: "removed", source.Truncated: "truncated", source.Redefined: "redefined",
+		}[notice.Kind]
 		f.notices = append(f.notices, kind+" "+strings.TrimPrefix(notice.Table.String(), f.database))
 	}
 	if delivery.Partial {

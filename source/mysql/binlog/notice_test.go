@@ -25,12 +25,12 @@ func testDDL(t *testing.T, server *testbed.Server) {
 		{"CREATE TABLE b (PRIMARY KEY (id)) SELECT * FROM a", []string{"created .b"}},
 		{"RENAME TABLE b TO unmatched, unmatched TO c", []string{"altered .b", "altered .c"}},
 		{"SET sql_mode = 'NO_BACKSLASH_ESCAPES'; ALTER TABLE c COMMENT 'x\\', RENAME b", []string{"altered .c", "altered .b"}},
-		{"/*!50001 DROP TABLE b */ /*!99999 , a */", []string{"altered .b"}},
+		{"/*!50001 DROP TABLE b */ /*!99999 , a */", []string{"removed .b"}},
 		{"CREATE TABLE `é` (x INT)", []string{"created .é"}},
 		{"SET NAMES latin1; CREATE TABLE `é` (x INT)", []string{"created .é", "created .Ã©"}},
-		{"USE mysql; TRUNCATE " + f.database + ".a", []string{"altered .a"}},
+		{"USE mysql; TRUNCATE " + f.database + ".a", []string{"truncated .a"}},
 		{"DROP INDEX `PRIMARY` ON a", []string{"altered .a"}},
-		{"DROP DATABASE " + f.database, []string{"altered ."}},
+		{"DROP DATABASE " + f.database, []string{"removed ."}},
 	} {
 		f.exec(step.script)
 		f.wantNotices(step.notices...)
@@ -59,7 +59,7 @@ func testGaps(t *testing.T, server *testbed.Server) {
 func testPartialJSON(t *testing.T, server *testbed.Server) {
 	f := follow(t, server, "a", "plain")
 	f.exec("ALTER TABLE a MODIFY body JSON")
-	f.wantNotices("altered .a")
+	f.wantNotices("redefined .a")
 	testbed.Must(t, f.stream.Watch(definitionWith(t, f.id("a"), codec.Column{Kind: codec.JSON}, nil), nil))
 	const partly = "SET binlog_row_value_options = PARTIAL_JSON;"
 	f.exec(partly + `INSERT INTO a VALUES (1, 1, JSON_ARRAY(REPEAT('x', 400), 1)), (2, 2, '[]');
@@ -78,8 +78,8 @@ func testMariaDBStatements(t *testing.T, server *testbed.Server) {
 	if len(f.rows["a"]) > 0 {
 		t.Errorf("the new table's rows came before the notice: %v", f.rows["a"])
 	}
-	f.exec("SET binlog_alter_two_phase = ON; SET STATEMENT lock_wait_timeout = 9 FOR ALTER TABLE a /*M! FORCE */")
-	f.wantNotices("altered .a", "altered .a")
+	f.exec("SET binlog_alter_two_phase = ON; SET STATEMENT lock_wait_timeout = 9 FOR ALTER TABLE a /*M! ADD x INT */")
+	f.wantNotices("redefined .a")
 	file := filepath.Join(t.TempDir(), "rows")
 	testbed.Must(t, os.WriteFile(file, []byte("2\t2\tloaded\n"), 0o600))
 	f.exec("SET binlog_format = STATEMENT; LOAD DATA LOCAL INFILE '" + file + "' INTO TABLE a")
@@ -119,7 +119,7 @@ func testCascades(t *testing.T, server *testbed.Server) {
 		{"SET foreign_key_checks = 0; DELETE FROM unmatched_parent WHERE id = 4", nil},
 		{"UPDATE unmatched_parent SET n = 2, id = IF(id = 2, 22, id)", []string{"cascade .child [2]"}},
 		{"DELETE FROM unmatched_parent WHERE id = 1", []string{"cascade .child [1]"}},
-		{"ALTER TABLE unmatched_parent ADD first INT FIRST", []string{"altered .child"}},
+		{"ALTER TABLE unmatched_parent ADD first INT FIRST", []string{"redefined .child"}},
 	} {
 		f.exec(step.script)
 		f.wantNotices(step.notices...)

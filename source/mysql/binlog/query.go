@@ -3,23 +3,18 @@ package binlog
 import (
 	"github.com/cdc-sinkd/cdc-sinkd/source"
 	"github.com/cdc-sinkd/cdc-sinkd/source/mysql/ddl"
+	"github.com/cdc-sinkd/cdc-sinkd/source/mysql/redefine"
 )
 
-// The status variables that both servers write first, up to the last that we need.
-const (
-	statusFlags         = 0
-	statusSQLMode       = 1
-	statusAutoIncrement = 3
-	statusCharsets      = 4
-	statusCatalog       = 6
-)
+// flagThreadSpecific marks a statement that used a temporary table.
+const flagThreadSpecific = 4
 
 func (a *assembler) query(e *event) (err error) {
 	const threadAndTimeBytes, errorCodeBytes = 8, 2
 	body := fields{rest: e.body}
 	body.bytes(threadAndTimeBytes)
 	databaseBytes := body.number(1)
-	body.bytes(errorCodeBytes)
+	failed := body.number(errorCodeBytes) != 0
 	status := body.bytes(body.number(2))
 	database := body.bytes(databaseBytes)
 	body.bytes(1)
@@ -36,31 +31,22 @@ func (a *assembler) query(e *event) (err error) {
 		a.group.begun = true
 		return nil
 	}
-	a.follow(ddl.Classify(string(text), a.dialect.session(status, string(database))))
+	context := a.dialect.readStatus(status, string(database))
+	if context.undecided {
+		a.endStatement()
+		return nil
+	}
+	statement := ddl.Classify(string(text), context.Session)
+	// The statement may have stopped halfway, or its subject may be a temporary table that hides its namesake.
+	doubtful := failed || context.unread || e.flags&flagThreadSpecific != 0 || len(statement.Tables) > 1
+	if doubtful && (statement.Kind == ddl.Alter || statement.Kind == ddl.Truncate) {
+		statement.Kind = ddl.Change
+	}
+	a.follow(statement, context.Session)
 	return nil
 }
 
-func (d *dialect) session(status []byte, database string) ddl.Session {
-	session := ddl.Session{MariaDB: d.mariaDB, Version: d.version, Database: database}
-	for variables := (fields{rest: status}); len(variables.rest) > 0; {
-		switch variables.number(1) {
-		case statusFlags, statusAutoIncrement:
-			variables.bytes(4)
-		case statusSQLMode:
-			session.SQLMode = variables.number(8)
-		case statusCatalog:
-			variables.bytes(variables.number(1))
-		case statusCharsets:
-			session.Charset = d.charsets[variables.number(2)]
-			return session
-		default:
-			return session
-		}
-	}
-	return session
-}
-
-func (a *assembler) follow(statement ddl.Statement) {
+func (a *assembler) follow(statement ddl.Statement, session ddl.Session) {
 	switch statement.Kind {
 	case ddl.Begin:
 		a.group.begun = true
@@ -76,12 +62,12 @@ func (a *assembler) follow(statement ddl.Statement) {
 	case ddl.CommitXA, ddl.RollbackXA:
 		a.decideXA(statement.XID, statement.Kind == ddl.CommitXA)
 	default:
-		a.addEffects(statement)
+		a.addEffects(statement, session)
 		a.endStatement()
 	}
 }
 
-func (a *assembler) addEffects(statement ddl.Statement) {
+func (a *assembler) addEffects(statement ddl.Statement, session ddl.Session) {
 	switch statement.Kind {
 	case ddl.Unknown:
 		a.open.add(effect{kind: source.Altered, cause: statement.Label})
@@ -93,13 +79,14 @@ func (a *assembler) addEffects(statement ddl.Statement) {
 		switch statement.Kind {
 		case ddl.Create, ddl.Write:
 			e.kind = source.Created
-			a.open.add(e)
-		case ddl.DropIndex:
-			for _, e.index = range statement.Indexes {
-				a.open.add(e)
-			}
-		default:
-			a.open.add(e)
+		case ddl.Drop:
+			e.kind = source.Removed
+		case ddl.Truncate:
+			e.kind = source.Truncated
+		case ddl.Alter:
+			e.kind = source.Redefined
+			e.alteration = &redefine.Statement{Alteration: statement.Alteration, Session: session, Table: e.table}
 		}
+		a.open.add(e)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/cdc-sinkd/cdc-sinkd/source"
+	"github.com/cdc-sinkd/cdc-sinkd/source/mysql/redefine"
 )
 
 // maxSavepoints bounds the list, since the log never says that one was released.
@@ -32,8 +33,8 @@ type effect struct {
 	kind  source.NoticeKind
 	table source.TableID
 	cause string
-	// index, if set, limits the effect to a table whose key that index may be.
-	index string
+	// alteration is set for Redefined.
+	alteration *redefine.Statement
 }
 
 type savepoint struct {

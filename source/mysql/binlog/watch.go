@@ -1,8 +1,6 @@
 package binlog
 
 import (
-	"strings"
-
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
 	"github.com/cdc-sinkd/cdc-sinkd/source/mysql/codec"
@@ -16,12 +14,6 @@ type watch struct {
 	after place
 	// open is the table's last batch in the delivery being gathered.
 	open *row.Batch
-}
-
-// mayBeKey reports whether losing an index of that name could change the table's key.
-func (w *watch) mayBeKey(index string) bool {
-	key := w.definition.Index()
-	return key == nil || strings.EqualFold(key.Name, index) || !isASCII(key.Name+index)
 }
 
 // watchSet has the watched tables and their ancestors, by dialect.key.

@@ -34,8 +34,8 @@ var charsetWidths = map[string]int{
 	"gb18030": 4, "utf16": 4, "utf16le": 4, "utf32": 4, "utf8mb4": 4,
 }
 
-// maxCharBytes is the most bytes that a charset needs for a character.
-func maxCharBytes(charset string) int { return max(charsetWidths[charset], 1) }
+// MaxCharBytes is the most bytes that a charset needs for a character.
+func MaxCharBytes(charset string) int { return max(charsetWidths[charset], 1) }
 
 // A converter appends text as UTF-8 and reports whether every character was kept.
 type converter func(to, text []byte) (_ []byte, exact bool)
@@ -139,7 +139,7 @@ func loadCodeTable(name string) (*codeTable, error) {
 	if err != nil {
 		return nil, err
 	}
-	table := &codeTable{maxBytes: maxCharBytes(name), keepsASCII: true}
+	table := &codeTable{maxBytes: MaxCharBytes(name), keepsASCII: true}
 	for line := range strings.Lines(string(content)) {
 		if strings.HasPrefix(line, "#") {
 			continue

@@ -14,8 +14,8 @@ type Kind uint8
 const (
 	Integer Kind = iota + 1 // Size bytes
 	Year
-	Float
-	Double
+	Float   // Size and Scale as for Decimal if it rounds, else 0
+	Double  // likewise
 	Decimal // Size digits, Scale of them after the point
 	Bit     // Size bits
 	Date
@@ -81,6 +81,10 @@ type Column struct {
 	UnknownLabels []int `json:"unknownLabels,omitempty"`
 	// Generated marks a column that the server computes from others, stored or not.
 	Generated bool `json:"generated,omitempty"`
+	// Inputs has the places of the columns that a generated one may read.
+	Inputs        []int `json:"inputs,omitempty"`
+	NotNull       bool  `json:"notNull,omitempty"`
+	AutoIncrement bool  `json:"autoIncrement,omitempty"`
 	// NoNegativeZero is for MariaDB, which logs -0.0 where it reads 0.0.
 	NoNegativeZero bool `json:"noNegativeZero,omitempty"`
 	// RawLineBreaks is for the older MySQL that does not escape those of base64 within JSON.

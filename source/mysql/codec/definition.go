@@ -28,12 +28,23 @@ type Native struct {
 	// HiddenColumns is how many more a row image may end in: those behind functional
 	// indexes and hash keys, and the implicit ones of system versioning.
 	HiddenColumns int `json:"hiddenColumns,omitempty"`
+	// HiddenByIndex has each index's share of those, by its name.
+	HiddenByIndex map[string]int `json:"hiddenByIndex,omitempty"`
 	// RowEnd is, in a system-versioned table, the place in a row image of the column that
 	// tells current rows from history.
 	RowEnd *int `json:"rowEnd,omitempty"`
 	// Index is the one by which the table is copied. Without one it is read whole.
 	Index    *Index   `json:"index,omitempty"`
 	Cascades Cascades `json:"cascades,omitzero"`
+
+	// The rest is what it takes to follow an ALTER TABLE.
+
+	Engine string `json:"engine,omitempty"`
+	// Collation is the default for new columns.
+	Collation string `json:"collation,omitempty"`
+	// TinyIntOneIsBoolean and RawLineBreaks are for new columns too. See Column.
+	TinyIntOneIsBoolean bool `json:"tinyIntOneIsBoolean,omitempty"`
+	RawLineBreaks       bool `json:"rawLineBreaks,omitempty"`
 }
 
 // Index is an ordered unique index.
@@ -105,6 +116,9 @@ func (n *Native) fits(table *source.Table) bool {
 	fits := len(n.Columns) == len(table.Fields)
 	for i := 0; fits && i < len(n.Columns); i++ {
 		fits = n.Columns[i].valid() && n.Columns[i].Type() == table.Fields[i].Type
+		for _, input := range n.Columns[i].Inputs {
+			fits = fits && input >= 0 && input < len(n.Columns)
+		}
 	}
 	for _, i := range table.Key {
 		fits = fits && i >= 0 && i < len(n.Columns)
@@ -117,6 +131,9 @@ func (n *Native) fits(table *source.Table) bool {
 	}
 	return fits && (n.RowEnd == nil || *n.RowEnd >= 0)
 }
+
+// Native returns the stored form, whose slices and maps are shared and must not be changed.
+func (d *Definition) Native() Native { return d.native }
 
 // Cascades has the foreign keys that alter the table's rows without a log entry.
 func (d *Definition) Cascades() Cascades { return d.native.Cascades }

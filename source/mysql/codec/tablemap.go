@@ -105,7 +105,7 @@ func (c *cellFormat) cut(data []byte) (cell, rest []byte, ok bool) {
 // holds reports whether the format is one in which the server logs the column.
 func (c *cellFormat) holds(column *Column) bool {
 	kind := column.Kind
-	textBytes := column.Size * maxCharBytes(column.Charset)
+	textBytes := column.Size * MaxCharBytes(column.Charset)
 	switch c.logType {
 	case mysql.MYSQL_TYPE_TINY, mysql.MYSQL_TYPE_SHORT, mysql.MYSQL_TYPE_INT24, mysql.MYSQL_TYPE_LONG, mysql.MYSQL_TYPE_LONGLONG:
 		return kind == Integer && c.fixedBytes == column.Size

@@ -37,7 +37,7 @@ func (p *parser) statement() Statement {
 		return p.rename()
 	case p.accept("TRUNCATE"):
 		p.accept("TABLE")
-		return change("TRUNCATE TABLE", p.table())
+		return Statement{Kind: Truncate, Label: "TRUNCATE TABLE", Tables: p.table()}
 	case p.accept("REPAIR"):
 		return p.repair()
 	case p.accept("ANALYZE"):
@@ -99,45 +99,18 @@ func (p *parser) createTable(replaces, temporary bool) Statement {
 	}
 }
 
-func (p *parser) createIndex(replaces bool) Statement {
-	p.accept("ONLINE", "OFFLINE")
-	unique := p.accept("UNIQUE")
-	p.accept("FULLTEXT", "SPATIAL", "VECTOR")
-	if p.at("REFERENCE") {
-		return harmless
-	}
-	p.expect("INDEX")
-	if !unique && !replaces {
-		return harmless
-	}
-	statement := p.indexOnTable("CREATE INDEX")
-	if unique {
-		return change("CREATE UNIQUE INDEX", statement.Tables)
-	}
-	return statement
-}
-
-func (p *parser) indexOnTable(label string) Statement {
-	p.skipIfExists()
-	indexes := p.readings(p.name())
-	p.skipPast("ON")
-	return Statement{Kind: DropIndex, Label: label, Tables: p.table(), Indexes: indexes}
-}
-
 func (p *parser) drop() Statement {
 	switch {
 	case p.at(notTables...), p.at("TEMPORARY", "SPATIAL"):
 		return harmless
 	case p.accept("DATABASE", "SCHEMA"):
 		p.skipIfExists()
-		return change("DROP DATABASE", p.database())
+		return Statement{Kind: Drop, Label: "DROP DATABASE", Tables: p.database()}
 	case p.accept("TABLE", "TABLES"):
 		p.skipIfExists()
-		return change("DROP TABLE", p.tableList())
+		return Statement{Kind: Drop, Label: "DROP TABLE", Tables: p.tableList()}
 	default:
-		p.accept("ONLINE", "OFFLINE")
-		p.expect("INDEX")
-		return p.indexOnTable("DROP INDEX")
+		return p.dropIndex()
 	}
 }
 

@@ -12,7 +12,7 @@ var (
 )
 
 var kindNames = map[Kind]string{
-	Unknown: "unknown", Harmless: "harmless", Create: "create", Change: "change", DropIndex: "drop-index",
+	Unknown: "unknown", Harmless: "harmless", Create: "create", Change: "change", Alter: "alter", Truncate: "truncate", Drop: "drop",
 	Write: "write", Begin: "begin", Commit: "commit", Rollback: "rollback", Savepoint: "savepoint",
 	RollbackToSavepoint: "rollback-to", CommitXA: "commit-xa", RollbackXA: "rollback-xa",
 }
@@ -22,7 +22,11 @@ func summary(s Statement) string {
 	for _, table := range s.Tables {
 		parts = append(parts, table.String())
 	}
-	parts = append(parts, s.Indexes...)
+	if s.Kind == Alter && s.Alteration.IsEmpty() {
+		return "no effect"
+	} else if s.Kind == Alter {
+		parts = append(parts, s.Alteration.DroppedIndexes...)
+	}
 	if s.Savepoint != "" {
 		parts = append(parts, s.Savepoint)
 	}
@@ -51,37 +55,37 @@ func TestTableStatements(t *testing.T) {
 		"CREATE TABLE 订单 (id INT)":                                 "create shop.订单",
 		"CREATE TABLE shop.select (id INT)":                        "create shop.select",
 		"CREATE TABLE shop.1st (id INT)":                           "create shop.1st",
-		"DROP TABLE IF EXISTS `a`,b.c /* generated */":             "change shop.a b.c",
-		"DROP SCHEMA IF EXISTS other":                              "change other.",
-		"TRUNCATE a":                                               "change shop.a",
-		"TRUNCATE TABLE other.a":                                   "change other.a",
+		"DROP TABLE IF EXISTS `a`,b.c /* generated */":             "drop shop.a b.c",
+		"DROP SCHEMA IF EXISTS other":                              "drop other.",
+		"TRUNCATE a":                                               "truncate shop.a",
+		"TRUNCATE TABLE other.a":                                   "truncate other.a",
 		"REPAIR TABLE a, b QUICK":                                  "change shop.a shop.b",
 		"RENAME TABLE a TO b, other.c TO a":                        "change shop.a shop.b other.c shop.a",
 		"ALTER TABLE a ADD n INT, RENAME TO other.b":               "change shop.a other.b",
 		"ALTER TABLE other.a RENAME b":                             "change other.a shop.b",
-		"ALTER TABLE a RENAME COLUMN x TO y":                       "change shop.a",
+		"ALTER TABLE a RENAME COLUMN x TO y":                       "alter shop.a",
 		"ALTER TABLE a EXCHANGE PARTITION p WITH TABLE o.b":        "change shop.a o.b",
 		"ALTER TABLE a TRUNCATE PARTITION p, q":                    "change shop.a",
 		"ALTER TABLE a DISCARD TABLESPACE":                         "change shop.a",
-		"ALTER TABLE a ADD FOREIGN KEY (x) REFERENCES o.table (y)": "change shop.a",
+		"ALTER TABLE a ADD FOREIGN KEY (x) REFERENCES o.table (y)": "no effect",
 	})
 }
 
 func TestIndexStatements(t *testing.T) {
 	check(t, mySQL, map[string]string{
-		"CREATE INDEX i ON a (n)":                                      "harmless",
-		"CREATE SPATIAL INDEX i ON a (g)":                              "harmless",
-		"CREATE UNIQUE INDEX i USING BTREE ON a (n)":                   "change shop.a",
-		"DROP INDEX `PRIMARY` ON a":                                    "drop-index shop.a PRIMARY",
-		"ALTER TABLE a ADD INDEX (x, y), ALGORITHM=INPLACE, LOCK=NONE": "harmless",
-		"ALTER TABLE a ALTER INDEX i INVISIBLE":                        "harmless",
-		"/*!40000 ALTER TABLE `a` DISABLE KEYS */":                     "harmless",
-		"ALTER TABLE a DROP KEY i, RENAME INDEX j TO k":                "drop-index shop.a i j",
-		"ALTER TABLE a DROP KEY i, DROP n":                             "change shop.a",
-		"ALTER TABLE a ADD UNIQUE KEY (n)":                             "change shop.a",
-		"ALTER TABLE a DROP PRIMARY KEY":                               "change shop.a",
-		"ALTER TABLE a ADD `index` INT":                                "change shop.a",
-		"ALTER TABLE a ADD KEY (n) PARTITION BY HASH (n)":              "change shop.a",
+		"CREATE INDEX i ON a (n)":                                      "no effect",
+		"CREATE SPATIAL INDEX i ON a (g)":                              "no effect",
+		"CREATE UNIQUE INDEX i USING BTREE ON a (n)":                   "alter shop.a",
+		"DROP INDEX `PRIMARY` ON a":                                    "alter shop.a PRIMARY",
+		"ALTER TABLE a ADD INDEX (x, y), ALGORITHM=INPLACE, LOCK=NONE": "no effect",
+		"ALTER TABLE a ALTER INDEX i INVISIBLE":                        "alter shop.a",
+		"/*!40000 ALTER TABLE `a` DISABLE KEYS */":                     "no effect",
+		"ALTER TABLE a DROP KEY i, RENAME INDEX j TO k":                "alter shop.a i",
+		"ALTER TABLE a DROP KEY i, DROP n":                             "alter shop.a i",
+		"ALTER TABLE a ADD UNIQUE KEY (n)":                             "alter shop.a",
+		"ALTER TABLE a DROP PRIMARY KEY":                               "alter shop.a PRIMARY",
+		"ALTER TABLE a ADD `index` INT":                                "alter shop.a",
+		"ALTER TABLE a ADD KEY (n) PARTITION BY HASH (n)":              "no effect",
 	})
 }
 
@@ -124,34 +128,34 @@ func TestStatementsThatMayTouchAnyTable(t *testing.T) {
 
 func TestComments(t *testing.T) {
 	check(t, mySQL, map[string]string{
-		"/* DROP TABLE x */ ALTER -- y\n TABLE # z\n a ADD c INT":  "change shop.a",
-		"DROP TABLE a /*!80403 , b */ /*!80404 , c /* d */ , e */": "change shop.a shop.b",
-		"DROP TABLE a /*! , b /* c */ */ /*M! , d */":              "change shop.a shop.b",
-		"DROP TABLE a /*!080403 , b */ /*!100000 , c */":           "change shop.a shop.b",
-		"ALTER TABLE a ADD KEY ((1--1)), DROP n":                   "change shop.a",
+		"/* DROP TABLE x */ ALTER -- y\n TABLE # z\n a ADD c INT":  "alter shop.a",
+		"DROP TABLE a /*!80403 , b */ /*!80404 , c /* d */ , e */": "drop shop.a shop.b",
+		"DROP TABLE a /*! , b /* c */ */ /*M! , d */":              "drop shop.a shop.b",
+		"DROP TABLE a /*!080403 , b */ /*!100000 , c */":           "drop shop.a shop.b",
+		"ALTER TABLE a ADD KEY ((1--1)), DROP n":                   "alter shop.a",
 	})
 	check(t, mariaDB, map[string]string{
-		"DROP TABLE a /*M! , b */ /*M!101106 , c */ /*M!101107 , d */":  "change shop.a shop.b shop.c",
-		"DROP TABLE a /*!50699 , b */ /*!50700 , c */ /*!100000 , d */": "change shop.a shop.b shop.d",
+		"DROP TABLE a /*M! , b */ /*M!101106 , c */ /*M!101107 , d */":  "drop shop.a shop.b shop.c",
+		"DROP TABLE a /*!50699 , b */ /*!50700 , c */ /*!100000 , d */": "drop shop.a shop.b shop.d",
 	})
 }
 
 func TestSQLModes(t *testing.T) {
 	const text = `ALTER TABLE a ADD KEY (n) COMMENT 'x\', RENAME b -- '`
-	check(t, mySQL, map[string]string{text: "harmless"})
+	check(t, mySQL, map[string]string{text: "no effect"})
 	session := mySQL
 	session.SQLMode = modeNoBackslashEscapes
 	check(t, session, map[string]string{text: "change shop.a shop.b"})
 	session.SQLMode = modeANSIQuotes
-	check(t, session, map[string]string{`DROP TABLE "o"."a\", "b""c"`: `change o.a\ shop.b"c`})
+	check(t, session, map[string]string{`DROP TABLE "o"."a\", "b""c"`: `drop o.a\ shop.b"c`})
 }
 
 func TestClientCharsets(t *testing.T) {
 	session := mySQL
 	session.Charset = "latin1"
 	check(t, session, map[string]string{
-		"TRUNCATE caf\xe9\x80": "change shop.café€",
-		"DROP TABLE `é`":       "change shop.é shop.Ã©",
+		"TRUNCATE caf\xe9\x80": "truncate shop.café€",
+		"DROP TABLE `é`":       "drop shop.é shop.Ã©",
 	})
 	session.Charset = "sjis"
 	check(t, session, map[string]string{
@@ -164,14 +168,14 @@ func TestMariaDBDialect(t *testing.T) {
 	check(t, mariaDB, map[string]string{
 		"CREATE OR REPLACE TABLE a (id INT)":                        "change shop.a",
 		"CREATE OR REPLACE DATABASE other":                          "change other.",
-		"CREATE OR REPLACE INDEX i ON a (n)":                        "drop-index shop.a i",
-		"SET STATEMENT lock_wait_timeout = 1 FOR TRUNCATE a NOWAIT": "change shop.a",
-		"ALTER ONLINE TABLE IF EXISTS a WAIT 5 ADD INDEX (n)":       "harmless",
+		"CREATE OR REPLACE INDEX i ON a (n)":                        "alter shop.a i",
+		"SET STATEMENT lock_wait_timeout = 1 FOR TRUNCATE a NOWAIT": "truncate shop.a",
+		"ALTER ONLINE TABLE IF EXISTS a WAIT 5 ADD INDEX (n)":       "no effect",
 		"ALTER IGNORE TABLE a ADD INDEX (n)":                        "change shop.a",
 		"ALTER TABLE a CONVERT PARTITION p TO TABLE b":              "change shop.a shop.b",
 		"ALTER TABLE a CONVERT TABLE b TO PARTITION p DEFAULT":      "change shop.a shop.b",
 		"RENAME TABLE IF EXISTS a NOWAIT TO b":                      "change shop.a shop.b",
-		"DROP INDEX IF EXISTS i ON a":                               "drop-index shop.a i",
+		"DROP INDEX IF EXISTS i ON a":                               "alter shop.a i",
 	})
 }
 

@@ -5,12 +5,6 @@ import (
 	"strings"
 )
 
-// The bits of sql_mode that change how text splits into tokens.
-const (
-	modeANSIQuotes         = 1 << 2
-	modeNoBackslashEscapes = 1 << 20
-)
-
 type tokenKind uint8
 
 const (
@@ -19,11 +13,15 @@ const (
 	quotedName           // never a keyword
 	literal
 	symbol
+	group // of a phrase
 )
 
 type token struct {
 	kind tokenKind
 	text string // without its quotes
+	raw  string
+	// spaced says that blanks or a comment came before it.
+	spaced bool
 }
 
 func (t token) is(text string) bool {
@@ -40,9 +38,16 @@ type lexer struct {
 }
 
 func (l *lexer) next() token {
+	before := len(l.rest)
 	l.skipBlanks()
+	start := l.rest
+	kind, text := l.scan()
+	return token{kind: kind, text: text, raw: start[:len(start)-len(l.rest)], spaced: len(start) < before}
+}
+
+func (l *lexer) scan() (_ tokenKind, text string) {
 	if l.rest == "" {
-		return token{}
+		return end, ""
 	}
 	afterDot := l.afterDot
 	first := l.rest[0]
@@ -61,11 +66,11 @@ func (l *lexer) next() token {
 			size += l.characterSize(size)
 		}
 		if afterDot && !isDigit(first) {
-			return token{quotedName, l.take(size)}
+			return quotedName, l.take(size)
 		}
-		return token{word, l.take(size)}
+		return word, l.take(size)
 	default:
-		return token{symbol, l.take(1)}
+		return symbol, l.take(1)
 	}
 }
 
@@ -75,7 +80,7 @@ func (l *lexer) take(size int) string {
 	return taken
 }
 
-func (l *lexer) quoted(kind tokenKind, backslashEscapes bool) token {
+func (l *lexer) quoted(kind tokenKind, backslashEscapes bool) (_ tokenKind, text string) {
 	quote := l.rest[:1]
 	for i := 1; i < len(l.rest); {
 		switch {
@@ -86,11 +91,11 @@ func (l *lexer) quoted(kind tokenKind, backslashEscapes bool) token {
 		case strings.HasPrefix(l.rest[i+1:], quote):
 			i += 2
 		default:
-			return token{kind, strings.ReplaceAll(l.take(i + 1)[1:i], quote+quote, quote)}
+			return kind, strings.ReplaceAll(l.take(i + 1)[1:i], quote+quote, quote)
 		}
 	}
 	l.rest, l.unterminated = "", true
-	return token{}
+	return end, ""
 }
 
 // characterSize steps over second bytes that would pass for a backslash or a backtick.

@@ -1,4 +1,5 @@
 // Package ddl tells what a statement in a binlog does, and to which tables, from its tokens.
+// The clauses of an ALTER TABLE go through TiDB's parser, less what its grammar lacks.
 //
 // Invariants:
 //   - It errs only towards more: a statement that it cannot read is Unknown, never Harmless,
@@ -8,18 +9,6 @@
 package ddl
 
 import "github.com/cdc-sinkd/cdc-sinkd/source"
-
-// Session is what decided how the server read a statement.
-type Session struct {
-	MariaDB bool
-	// Version is the server's, as version comments give it: 80403 for 8.4.3.
-	Version int
-	SQLMode uint64
-	// Charset names the client's character set.
-	Charset string
-	// Database is the default database, in UTF-8.
-	Database string
-}
 
 // Kind is what a statement does.
 type Kind uint8
@@ -34,8 +23,12 @@ const (
 	Create
 	// Change may change the definition or rows of Tables, or remove them.
 	Change
-	// DropIndex takes the names in Indexes away from Tables, and is otherwise Harmless.
-	DropIndex
+	// Alter does no more to a table than its Alteration says. Tables has the readings of its name.
+	Alter
+	// Truncate empties a table. Tables has the readings of its name.
+	Truncate
+	// Drop removes Tables, where they exist.
+	Drop
 	// Write changes rows, which through triggers, views and functions may be any table's.
 	// It also makes Tables, if it has any.
 	Write
@@ -55,8 +48,8 @@ type Statement struct {
 	// Label is for people, such as "ALTER TABLE".
 	Label string
 	// Tables are in UTF-8, in the case that the statement gave. One with no Name is a whole database.
-	Tables  []source.TableID
-	Indexes []string
+	Tables     []source.TableID
+	Alteration *Alteration
 	// Savepoint is the name that Savepoint sets or RollbackToSavepoint returns to.
 	Savepoint string
 	// XID is the subject of CommitXA and RollbackXA.
