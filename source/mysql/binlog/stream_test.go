@@ -210,7 +210,7 @@ func testCompression(t *testing.T, server *testbed.Server) {
 	f.exec(compress + "XA START 'z'; UPDATE a SET n = 9 WHERE id < 10; XA END 'z'; XA PREPARE 'z'; XA COMMIT 'z';")
 	f.wantMirrored("a")
 	f.exec(compress + "ALTER TABLE a COMMENT 'long enough to be compressed'")
-	f.wantNotices("altered .a")
+	f.wantNotices("redefined .a")
 }
 
 func testXA(t *testing.T, server *testbed.Server) {
@@ -221,7 +221,7 @@ func testXA(t *testing.T, server *testbed.Server) {
 	f.restart()
 	f.exec("FLUSH BINARY LOGS; UPDATE a SET n = 30 WHERE id = 3; DROP TABLE IF EXISTS gone")
 	f.exec("XA START 'undone', 'b', 7; DELETE FROM a WHERE id = 2; XA END 'undone', 'b', 7; XA PREPARE 'undone', 'b', 7;")
-	f.wantNotices("altered .gone")
+	f.wantNotices("removed .gone")
 	f.restart()
 	f.exec("XA COMMIT 'kept'")
 	f.wantMirrored("a")
