@@ -160,7 +160,7 @@ func (m *Mirror) raiseBarrier() *barrier {
 			b.newSchemas[t.sink] = t.copy.newSchema
 			m.cutOver(t, progress)
 		} else {
-			copies[t] = &savedCopy{CapturedAfter: t.definedAt.String(), NewSchema: t.copy.newSchema, Progress: progress}
+			copies[t] = &savedCopy{CapturedAfter: t.definedAt.String(), ReadThrough: m.readThrough(), NewSchema: t.copy.newSchema, Progress: progress}
 			c.unsaved[t.id] = struct{}{}
 		}
 	}

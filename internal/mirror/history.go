@@ -29,6 +29,22 @@ func (m *Mirror) readThrough() string {
 	return ""
 }
 
+// adoptReads gives the reason why a table's rows that were read ahead of the stream are of no use, or "".
+func (m *Mirror) adoptReads(ctx context.Context, saved *savedTable) (reason string, err error) {
+	if saved.Copy != nil {
+		reason, err = m.checkReads(ctx, saved.Copy.ReadThrough)
+	}
+	if reason != "" || err != nil || saved.AheadUntil == "" {
+		return reason, err
+	}
+	until := saved.AheadUntil
+	// The stream never covers another server's position, but a head of this one is as late.
+	if position, err := m.options.Source.ParsePosition(until); err == nil && !m.target.Covers(position) {
+		saved.AheadUntil = m.target.String()
+	}
+	return m.checkReads(ctx, until)
+}
+
 // checkReads gives the reason why rows that were read through a position are of no use, or "".
 // Reads run ahead of the stream, so a server may have the stream's position and yet lack theirs.
 func (m *Mirror) checkReads(ctx context.Context, through string) (reason string, err error) {
@@ -41,7 +57,7 @@ func (m *Mirror) checkReads(ctx context.Context, through string) (reason string,
 		err = historian.Holds(ctx, m.options.Source.Identity(), position)
 	}
 	if errors.Is(err, source.ErrPositionLost) {
-		return fmt.Sprintf("the server lacks commits that its copy had read (%v)", err), nil
+		return fmt.Sprintf("the server lacks commits that were read from the table (%v)", err), nil
 	}
 	return "", err
 }

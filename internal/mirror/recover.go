@@ -43,7 +43,7 @@ func (m *Mirror) recover(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	stream, lost := m.options.Source.Stream(ctx, m.position)
+	stream, lost := m.reopenStream(ctx, state)
 	if lost != nil && !errors.Is(lost, source.ErrPositionLost) {
 		return lost
 	}
@@ -84,7 +84,10 @@ func (m *Mirror) takeOver(ctx context.Context, state checkpoint.State, saved sav
 		m.publisher.restore(sink)
 	}
 	header := state.Header
-	header.UUID, header.Source, header.Position = m.options.UUID, m.options.Source.Identity(), m.position.String()
+	header.UUID, header.Position = m.options.UUID, m.position.String()
+	if m.stream != nil { // a lost position stays its own server's
+		header.Source = m.options.Source.Identity()
+	}
 	header.Address = m.options.SourceAddress
 	if err := m.publisher.record(ctx, header, checkpoint.Entries{}); err != nil {
 		return nil, err
@@ -99,6 +102,12 @@ func (m *Mirror) restore(ctx context.Context, saved savedTable) error {
 	misfit := "the position is lost"
 	if saved.Plan != nil && m.stream != nil {
 		misfit = m.options.misfit(saved.Plan)
+	}
+	if misfit == "" {
+		var err error
+		if misfit, err = m.adoptReads(ctx, &saved); err != nil {
+			return err
+		}
 	}
 	matches := m.options.Matches(t.id)
 	if c := saved.Copy; c != nil {

@@ -45,6 +45,8 @@ type savedTable struct {
 }
 
 type savedCopy struct {
+	// ReadThrough is a position that covers all that its finished chunks have seen.
+	ReadThrough string `json:"readThrough,omitempty"`
 	// CapturedAfter is the position after which the private tree has every change.
 	CapturedAfter string            `json:"capturedAfter"`
 	NewSchema     bool              `json:"newSchema,omitempty"`

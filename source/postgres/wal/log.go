@@ -6,7 +6,8 @@
 //   - A transaction is passed only once reads see it, and Watch leaves out only those that reads
 //     saw when its position was taken. So a copy and the stream together miss nothing.
 //   - The slot is never confirmed past what was acknowledged.
-//   - A row is decoded only if the log's description of its table fits the watched definition.
+//   - A row is decoded only if the log's description of its table is known to fit the watched
+//     definition: by name, or inside the definition's window by column number.
 //   - Memory is bounded whatever the size of a transaction, but for the size of one row.
 //
 // A Log is safe for concurrent use.
@@ -33,8 +34,9 @@ type Options struct {
 	// OnRetained, unless nil, is told at each poll how much WAL the slot holds.
 	OnRetained func(bytes int64)
 	Logger     *slog.Logger
-	// Inspect compares the catalog with the watched definitions. It returns Altered for each
-	// watched table that no longer fits, and Created for other tables that are new or changed.
+	// Inspect compares the catalog with the watched definitions. It returns Redefined, Removed or
+	// Altered for each watched table that no longer fits, the same Change for as long as that is true,
+	// and Created or Altered for other tables.
 	// Its error may wrap ErrUnavailable or ErrPositionLost.
 	Inspect func(ctx context.Context, watched []*source.Table) ([]source.Notice, error)
 }

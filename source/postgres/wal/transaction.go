@@ -153,6 +153,7 @@ func (s *stream) commit(ctx context.Context, c *cursor) error {
 	clear(s.txn.touched)
 	s.txn.open, s.txn.touched = false, s.txn.touched[:0]
 	s.advance(end)
+	s.position.last = lastCommit{end: end, micros: micros}
 	s.commitTime = time.UnixMicro(micros + epochMicros)
 	s.urgent = s.urgent || len(s.out.gaps) > 0
 	return nil
