@@ -92,7 +92,23 @@ func (f *Filesystem) Publish(ctx context.Context, table paimon.TableName, snapsh
 			return err
 		}
 	}
-	return f.writeHint(ctx, table, latestHint, snapshot.ID)
+	return f.hintLatest(ctx, table, snapshot.ID)
+}
+
+// hintLatest moves the hint. Java trusts one that names an expired snapshot, which a writer that
+// stood still for long enough leaves, so that is mended at once.
+func (f *Filesystem) hintLatest(ctx context.Context, table paimon.TableName, id int64) error {
+	if err := f.writeHint(ctx, table, latestHint, id); err != nil {
+		return err
+	}
+	if kept, err := f.hasSnapshot(ctx, table, id); kept || err != nil {
+		return err
+	}
+	ids, err := f.ids(ctx, table, snapshots)
+	if err != nil || len(ids) == 0 {
+		return err
+	}
+	return f.writeHint(ctx, table, latestHint, slices.Max(ids))
 }
 
 // withdrawIfExpired removes a new snapshot whose id may have been free because it had expired:
@@ -124,7 +140,7 @@ func (f *Filesystem) Settle(ctx context.Context, table paimon.TableName) error {
 	}
 	hinted, err := f.readHint(ctx, table, latestHint)
 	if err == nil && hinted != latest.ID {
-		err = f.writeHint(ctx, table, latestHint, latest.ID)
+		err = f.hintLatest(ctx, table, latest.ID)
 	}
 	if err != nil {
 		return err

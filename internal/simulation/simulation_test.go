@@ -1,0 +1,128 @@
+package simulation
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"os/exec"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"testing"
+
+	"github.com/cdc-sinkd/cdc-sinkd/internal/clock/clocktest"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/storage"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 0, "the first seed to run")
+	seedCount = flag.Uint64("seeds", 0, "how many seeds to run in this process; with 1, the trace and the logs are shown")
+)
+
+func TestMain(m *testing.M) {
+	if err := useManifestCodec(); err != nil {
+		log.Fatal(err)
+	}
+	os.Exit(m.Run())
+}
+
+// useManifestCodec has the shared codec make its channels, which must not happen in a bubble.
+func useManifestCodec() error {
+	ctx, store, batch := context.Background(), storage.NewMemory(), paimon.ManifestBatch{}
+	batch.Table.Database, batch.Table.Table = "db", "t"
+	name, size, err := batch.AddList([]*paimon.Manifest{{}})
+	if err == nil {
+		err = store.CreateAll(ctx, batch.Files)
+	}
+	if err == nil {
+		_, err = paimon.ReadManifestList(ctx, store, batch.Table, name, size)
+	}
+	return err
+}
+
+func soaking() bool { return os.Getenv("CDC_SINKD_SOAK") != "" }
+
+// inBubble runs on one processor, where a gate costs no wake-up of a thread.
+func inBubble(t *testing.T, test func(*testing.T)) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	defer debug.SetGCPercent(debug.SetGCPercent(800))
+	clocktest.Simulate(t, test)
+}
+
+func lines(trace []event) string {
+	var text strings.Builder
+	for _, e := range trace {
+		fmt.Fprintln(&text, e)
+	}
+	return text.String()
+}
+
+func runSeeds(t *testing.T, first, count uint64) {
+	inBubble(t, func(t *testing.T) {
+		for seed := first; seed < first+count; seed++ {
+			var logs io.Writer
+			if count == 1 {
+				logs = t.Output()
+			}
+			w := simulate(seed, logs, randomRun)
+			if count == 1 {
+				t.Log("\n" + lines(w.trace))
+			}
+			if w.failure != nil {
+				t.Errorf("seed %d: %v\nreplay: go test ./internal/simulation -run SimulationSoak -seed %d -seeds 1", seed, w.failure, seed)
+				if os.Getenv("ALL") == "" {
+					return
+				}
+			}
+		}
+	})
+}
+
+func seedCommand(ctx context.Context, program string, first, count uint64) *exec.Cmd {
+	return exec.CommandContext(ctx, program, "-test.run=^TestSimulationSoak$", fmt.Sprint("-seed=", first), fmt.Sprint("-seeds=", count))
+}
+
+func TestSimulationSoak(t *testing.T) {
+	if *seedCount > 0 {
+		runSeeds(t, *firstSeed, *seedCount)
+		return
+	}
+	if !soaking() {
+		runSeeds(t, *firstSeed, 60)
+		return
+	}
+	// Randomness and pooled compressors belong to a process, so each batch gets its own.
+	const seeds, batch = 10_000, 250
+	for first := *firstSeed; first < *firstSeed+seeds; first += batch {
+		t.Run(fmt.Sprint(first), func(t *testing.T) {
+			t.Parallel()
+			if output, err := seedCommand(t.Context(), os.Args[0], first, batch).CombinedOutput(); err != nil {
+				t.Fatalf("%v\n%s", err, output)
+			}
+		})
+	}
+}
+
+func TestSeedReplaysItsRunSoak(t *testing.T) {
+	seeds := uint64(20)
+	if soaking() {
+		seeds = 500
+	}
+	inBubble(t, func(t *testing.T) {
+		for seed := *firstSeed; seed < *firstSeed+max(seeds, *seedCount); seed++ {
+			first, second := simulate(seed, nil, randomRun).trace, simulate(seed, nil, randomRun).trace
+			same := 0
+			for same < min(len(first), len(second)) && first[same] == second[same] {
+				same++
+			}
+			if from := max(0, same-10); same < max(len(first), len(second)) {
+				t.Errorf("seed %d took two ways after step %d:\n%s\n%s", seed, same,
+					lines(first[from:min(same+3, len(first))]), lines(second[from:min(same+3, len(second))]))
+			}
+		}
+	})
+}
