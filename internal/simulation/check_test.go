@@ -20,7 +20,11 @@ type mirrored struct {
 	// excused says that something has happened for which the table may be copied again, or
 	// stop short of a checkpoint's position.
 	excused bool
-	seen    map[int64]sighting
+	// resynced allows only the first of those, and paused the second, once they have been asked for.
+	resynced, paused bool
+	// redefined says that it has had DDL which a table follows only while it streams.
+	redefined bool
+	seen      map[int64]sighting
 	// latest is the highest id in seen.
 	latest int64
 }
@@ -131,7 +135,7 @@ func (w *world) checkSnapshot(m *mirrored, id int64) bool {
 			w.fail("snapshot %d of %s has checkpoint %d at position %d, after checkpoint %d at position %d",
 				id, m.name, next.commit/2, next.position, previous.commit/2, previous.position)
 		}
-		if !m.excused && snapshot.CommitKind != paimon.Compact {
+		if !m.excused && !m.paused && snapshot.CommitKind != paimon.Compact {
 			next.boundary = next.position
 		}
 	}

@@ -1,10 +1,12 @@
 package simulation
 
 import (
+	"context"
 	"fmt"
 	"time"
 
 	"github.com/cdc-sinkd/cdc-sinkd/checkpoint"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/request"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
 )
 
@@ -27,6 +29,8 @@ var mishaps = []func(*world){
 	(*world).followableDDL,
 	func(w *world) { w.compactElsewhere(w.anyTable()) },
 	(*world).upkeepWhileDown,
+	func(w *world) { w.ask(request.Resync, w.anyTable()) },
+	func(w *world) { w.ask([]request.Kind{request.Pause, request.Resume}[w.rng.IntN(2)], w.anyTable()) },
 }
 
 func randomRun(w *world) {
@@ -35,7 +39,7 @@ func randomRun(w *world) {
 	for range 1 + w.rng.IntN(5) {
 		chosen = append(chosen, mishaps[w.rng.IntN(len(mishaps))])
 	}
-	for range rounds {
+	for round := 0; round < rounds && w.failure == nil; round++ {
 		if w.leader == nil && (w.cluster || len(w.daemons) == 0) {
 			w.startDaemon()
 		}
@@ -48,7 +52,11 @@ func randomRun(w *world) {
 	for _, d := range w.daemons {
 		d.frozen = false
 	}
-	w.transact() // which an earlier leader must try to record, and so be fenced
+	for _, name := range w.tables {
+		if w.mirrors[name].paused {
+			w.ask(request.Resume, name)
+		}
+	}
 	w.finish()
 }
 
@@ -154,6 +162,21 @@ func (w *world) followableDDL() {
 		}
 	})
 	w.note(0, what, fmt.Sprint(name, " at ", w.db.head()))
+	m := w.mirrors[name]
+	m.redefined = true
+	m.excused = m.excused || m.paused || m.resynced
+}
+
+// ask leaves an operator's request.
+func (w *world) ask(kind request.Kind, name string) {
+	w.note(0, "REQUEST", fmt.Sprint(kind, " ", name))
+	m := w.mirrors[name]
+	m.resynced, m.paused = m.resynced || kind == request.Resync, m.paused || kind == request.Pause
+	m.excused = m.excused || m.redefined
+	box := request.NewBox(w.disk.store(nil), &process{driver: w.driver}, pipelineID)
+	if _, err := box.Leave(context.Background(), request.Request{Kind: kind, Tables: []string{"db." + name}}); err != nil {
+		w.fail("leave a request: %w", err)
+	}
 }
 
 // upkeepWhileDown can expire the snapshots that would prove a checkpoint published.

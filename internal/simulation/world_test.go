@@ -185,7 +185,7 @@ func (w *world) anyTable() string { return w.tables[w.rng.IntN(len(w.tables))] }
 // await runs until done holds, starting a daemon whenever none leads.
 func (w *world) await(what string, done func() bool) {
 	// A parked table waits for up to five minutes.
-	for deadline := w.now.Add(12 * time.Minute); w.failure == nil && !done(); {
+	for deadline := w.now.Add(7 * time.Minute); w.failure == nil && !done(); {
 		if w.leader == nil {
 			w.startDaemon()
 		}
@@ -208,12 +208,16 @@ func (w *world) caughtUp() bool {
 
 // finish lets the leader catch up and stop, and then holds what a power cut leaves to the source.
 func (w *world) finish() {
-	w.await("the mirror had caught up", func() bool { return len(w.daemons) == 1 && w.caughtUp() && w.current() == nil })
+	w.await("the earlier leaders had been fenced", func() bool {
+		w.transact() // an idle one writes nothing
+		return len(w.daemons) == 1 && w.leader != nil
+	})
+	w.await("the mirror had caught up", func() bool { return w.caughtUp() && w.current() == nil })
 	if w.failure != nil {
 		return
 	}
 	for name, status := range w.statuses() {
-		if status.Copies > 1 && !w.mirrors[name].excused {
+		if status.Copies > 1 && !w.mirrors[name].excused && !w.mirrors[name].resynced {
 			w.fail("%s was copied %d times, for no reason", name, status.Copies)
 		}
 	}
