@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/storage"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/storage/storagetest"
 )
 
 func open(t *testing.T, store storage.Store) *Log {
@@ -124,5 +125,21 @@ func TestBadRecordIsRefusedByName(t *testing.T) {
 		if _, err := Open(t.Context(), store, "p"); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), path) {
 			t.Errorf("error = %v, want %q and the path", err, want)
 		}
+	}
+}
+
+func TestDamagedRecordIsNamedOrChangesNothing(t *testing.T) {
+	ctx, store := t.Context(), storage.NewMemory()
+	appendRecords(t, open(t, store), 2)
+	want := open(t, store).State()
+	for _, path := range store.Paths() {
+		content, _ := store.Get(ctx, path) // a memory store does not fail
+		for damage, damaged := range storagetest.EveryDamage(content) {
+			_ = store.Put(ctx, path, damaged)
+			if log, err := Open(ctx, store, "p"); err == nil && !reflect.DeepEqual(log.State(), want) || err != nil && !strings.Contains(err.Error(), path) {
+				t.Fatalf("%s, %s: log = %+v, error = %v", path, damage, log, err)
+			}
+		}
+		_ = store.Put(ctx, path, content)
 	}
 }

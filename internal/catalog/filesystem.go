@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -143,7 +144,7 @@ func (f *Filesystem) create(ctx context.Context, path string, value any) error {
 	if err != nil {
 		return fmt.Errorf("encode %s: %w", path, err)
 	}
-	return f.store.PutIfAbsent(ctx, path, text)
+	return f.store.PutIfAbsent(ctx, path, paimon.AddChecksum(text))
 }
 
 func (f *Filesystem) names(ctx context.Context, table paimon.TableName, k kind) ([]string, error) {
@@ -180,7 +181,7 @@ func read[T any](ctx context.Context, store storage.Store, path string, parse fu
 		return none, err
 	}
 	value, err := parse(text)
-	if err != nil {
+	if err = cmp.Or(paimon.VerifyChecksum(text), err); err != nil {
 		return none, fmt.Errorf("read %s: %w", path, err)
 	}
 	return value, nil

@@ -50,15 +50,19 @@ func newAvroFormat(text string) avroFormat {
 func encodeAvro[T any](format avroFormat, records []*T, targetBytes int64) (_ []byte, count int, err error) {
 	var file bytes.Buffer
 	w, err := ocf.NewWriter(&file, format.schema,
-		ocf.WithCodec(avroCodec), ocf.WithSchema(format.text), ocf.WithBlockBytes(int(min(avroBlockBytes, targetBytes))))
+		ocf.WithCodec(avroCodec), ocf.WithSchema(format.text), ocf.WithBlockBytes(int(min(avroBlockBytes, targetBytes))),
+		ocf.WithMetadata(map[string][]byte{checksumKey: []byte(blankChecksum)}))
 	if err != nil {
 		return nil, 0, err
 	}
 	for header := file.Len(); err == nil && count < len(records) && (file.Len() == header || int64(file.Len()) < targetBytes); count++ {
 		err = w.Encode(records[count])
 	}
-	err = errors.Join(err, w.Close())
-	return file.Bytes(), count, err
+	if err = errors.Join(err, w.Close()); err != nil {
+		return nil, 0, err
+	}
+	setChecksum(file.Bytes(), avroChecksumAt(file.Bytes()))
+	return file.Bytes(), count, nil
 }
 
 // The parts of a container file, as Avro's specification defines them.
@@ -82,6 +86,9 @@ func decodeAvro[T any](format avroFormat, file []byte) (records []*T, err error)
 		Sync  [16]byte
 	}
 	rest, err := avroHeaderSchema.Decode(file, &header)
+	if header.Meta[checksumKey] != nil && !checksumHolds(file, avroChecksumAt(file)) {
+		return nil, errors.New("it fails its checksum")
+	}
 	if err != nil || string(header.Meta["avro.schema"]) != format.text || string(header.Meta["avro.codec"]) != avroCodec.Name() {
 		return decodeForeignAvro[T](format, file)
 	}

@@ -70,6 +70,9 @@ func (r *DataReader) open(file DataFile, written, wanted *Schema) error {
 		return fmt.Errorf("it has %d bytes, and its manifest says %d", r.in.Size(), file.Size)
 	}
 	opened, err := parquet.OpenFile(r.in, file.Size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	if err == nil {
+		err = verifyFooter(opened)
+	}
 	if err != nil {
 		return err
 	}
@@ -226,8 +229,8 @@ func (r *DataReader) readRows(into *row.Batch, n int) error {
 	return nil
 }
 
-// guard names the file in step's error. Headers and footers have no checksum, so damage there
-// can surface as an index out of range, here or in the library.
+// guard names the file in step's error. Headers have no checksum, nor have other writers' footers,
+// so damage there can surface as an index out of range, here or in the library.
 func (r *DataReader) guard(step func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {

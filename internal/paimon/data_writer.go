@@ -274,10 +274,12 @@ func (w *DataWriter) finish() error {
 	if err := w.finishRowGroup(); err != nil {
 		return err
 	}
+	w.footer.Metadata = []format.KeyValue{{Key: checksumKey, Value: blankChecksum}}
 	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &w.footer)
 	if err != nil {
 		return err
 	}
+	setChecksum(footer, footerChecksumAt(footer))
 	return w.output(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), parquetMagic...))
 }
 

@@ -28,6 +28,7 @@ type parquetFooter struct {
 	Schema       thrift.Slice[parquetField]       `thrift:"2,required"`
 	NumRows      int64                            `thrift:"3,required"`
 	RowGroups    thrift.Slice[format.RowGroup]    `thrift:"4,required"`
+	Metadata     thrift.Slice[format.KeyValue]    `thrift:"5,optional"`
 	CreatedBy    string                           `thrift:"6,optional"`
 	ColumnOrders thrift.Slice[format.ColumnOrder] `thrift:"7,optional"`
 }
