@@ -171,8 +171,8 @@ func (w *world) followableDDL() {
 func (w *world) ask(kind request.Kind, name string) {
 	w.note(0, "REQUEST", fmt.Sprint(kind, " ", name))
 	m := w.mirrors[name]
+	m.excused = m.excused || m.redefined || m.resynced
 	m.resynced, m.paused = m.resynced || kind == request.Resync, m.paused || kind == request.Pause
-	m.excused = m.excused || m.redefined
 	box := request.NewBox(w.disk.store(nil), &process{driver: w.driver}, pipelineID)
 	if _, err := box.Leave(context.Background(), request.Request{Kind: kind, Tables: []string{"db." + name}}); err != nil {
 		w.fail("leave a request: %w", err)
