@@ -271,3 +271,25 @@ func TestTablesArePublishedConcurrently(t *testing.T) {
 		})
 	}
 }
+
+func TestSchemasAndRowsOfOneCheckpoint(t *testing.T) {
+	for fault := range storagetest.EveryFault {
+		store := storage.NewMemory()
+		c := committer(store, "us")
+		publish(t, c, Change{Replace: true, NewSchema: intSchema(t, 0)})
+		changes := []Change{
+			record(t, c, Change{SchemaID: 1, NewSchema: intSchema(t, 1)}),
+			record(t, c, Change{SchemaID: 2, NewSchema: intSchema(t, 2)}),
+			record(t, c, Change{SchemaID: 2, Added: files(file("of-schema-0", 0, 1, 9))}),
+		}
+		for _, change := range changes {
+			if committer(fault.Wrap(store), "us").Publish(t.Context(), change) != nil {
+				break
+			}
+		}
+		for _, change := range changes {
+			must(t, committer(store, "us").Publish(t.Context(), change))
+		}
+		wantHistory(t, store, "us APPEND schema=0", "us APPEND schema=2 of-schema-0@0")
+	}
+}

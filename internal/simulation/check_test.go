@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -77,10 +78,8 @@ func (w *world) checkChanges() {
 		if strings.HasPrefix(below, "snapshot/") || strings.HasPrefix(below, "schema/") {
 			w.checkSnapshots(m)
 		}
-		for _, used := range m.seen[m.latest].uses {
-			if file == nil && used == changed[1:] {
-				w.fail("%s was deleted, which the latest snapshot needs", changed)
-			}
+		if file == nil && slices.Contains(m.seen[m.latest].uses, changed[1:]) && m.latest == w.latestID(name) {
+			w.fail("%s was deleted, which the latest snapshot needs", changed)
 		}
 	}
 	w.disk.changed = w.disk.changed[:0]

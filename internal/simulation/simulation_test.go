@@ -67,6 +67,8 @@ func runSeeds(t *testing.T, first, count uint64) {
 			var logs io.Writer
 			if count == 1 {
 				logs = t.Output()
+			} else if *seedCount > 0 {
+				fmt.Print(seed, " ") // a panic leaves no other sign of its seed
 			}
 			w := simulate(seed, logs, randomRun)
 			if count == 1 {
