@@ -126,10 +126,11 @@ func (r *relation) targets() []any {
 		&r.schemaUsable, &r.readable, &r.restricted, &r.owned, &r.bornAttached, &r.changedBy, &r.lastNumber, &r.comment)
 }
 
-// Only ADD COLUMN writes the rows of a table and of its last column in one command.
+// Grants apart, only ADD COLUMN writes the rows of a table and of its last column in one command.
 const selectColumns = `SELECT a.attrelid, a.attnum, a.attname, a.atttypid, a.atttypmod, a.attcollation, a.attnotnull,
 		a.attgenerated::text, coalesce(d.adbin::text, ''), coalesce(m.description, ''), a.xmin,
-		a.attnum = c.relnatts AND a.xmin = c.xmin AND a.cmin = c.cmin AND a.xmax = 0 AND c.xmax = 0, a.atthasmissing
+		a.attnum = c.relnatts AND a.xmin = c.xmin AND a.cmin = c.cmin AND a.xmax = 0 AND c.xmax = 0 AND a.attacl IS NULL,
+		a.atthasmissing
 	FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid
 	LEFT JOIN pg_attrdef d ON a.attgenerated <> '' AND d.adrelid = a.attrelid AND d.adnum = a.attnum
 	LEFT JOIN pg_description m ON m.objoid = a.attrelid AND m.classoid = 'pg_class'::regclass AND m.objsubid = a.attnum

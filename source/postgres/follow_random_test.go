@@ -17,6 +17,8 @@ type author struct {
 	columns []authoredColumn
 	labels  []string
 	serial  int
+	// partitions counts those made so far. It is 0 for a plain table.
+	partitions int
 	// costly says that a statement has changed values without logging them.
 	costly bool
 }
@@ -63,17 +65,34 @@ func (a *author) write() string {
 	case 2, 3:
 		return fmt.Sprintf("UPDATE t SET %s = %s WHERE %s", c.name, a.value(c), some)
 	default:
-		values := []string{fmt.Sprint(a.next())}
+		names, values := key, fmt.Sprint(a.next()+1000*a.IntN(max(1, a.partitions)))
 		for _, c := range a.columns[1:] {
-			values = append(values, a.value(c))
+			names, values = names+", "+c.name, values+", "+a.value(c)
 		}
-		return "INSERT INTO t VALUES (" + strings.Join(values, ", ") + ")"
+		return "INSERT INTO t (" + names + ") VALUES (" + values + ")"
 	}
 }
 
 func (a *author) add(c authoredColumn, rest string) string {
 	a.columns = append(a.columns, c)
 	return fmt.Sprintf("ALTER TABLE t ADD %s %s %s", c.name, c.kind, rest)
+}
+
+func (a *author) addPartition() string {
+	a.partitions++
+	return fmt.Sprintf("CREATE TABLE p%d PARTITION OF t FOR VALUES FROM (%[1]d000) TO (%d000)", a.partitions-1, a.partitions)
+}
+
+// create makes a table that is plain, partitioned or has a generated column.
+func (a *author) create(seed int) string {
+	const table = "CREATE TYPE mood AS ENUM ('low', 'high'); CREATE TABLE t (a int PRIMARY KEY, b mood, c varchar(9), d text, e text"
+	const rows = "; INSERT INTO t (a, b, c, d, e) SELECT g, 'low', g, -g, g * g FROM generate_series(1, 30) g"
+	a.columns = []authoredColumn{{"a", "int"}, {"b", "mood"}, {"c", "varchar(9)"}, {"d", "text"}, {"e", "text"}}
+	if seed%3 == 1 {
+		return table + ") PARTITION BY RANGE (a); " + a.addPartition() + rows
+	}
+	generated := []string{2: ", twice int GENERATED ALWAYS AS (a * 2) STORED"}[seed%3]
+	return table + generated + ")" + rows + "; ALTER TABLE t REPLICA IDENTITY " + pick(a, "DEFAULT", "FULL")
 }
 
 func (a *author) alter() string {
@@ -101,6 +120,11 @@ func (a *author) alter() string {
 		return fmt.Sprintf("ALTER TABLE t ALTER %s TYPE %s", c.name, c.kind)
 	case n < 23:
 		return fmt.Sprintf("COMMENT ON COLUMN t.%s IS '%d'; ALTER TABLE t ALTER %[1]s SET DEFAULT NULL", c.name, a.next())
+	case n < 24 && a.partitions > 0:
+		a.costly = true
+		return pick(a, "TRUNCATE t", fmt.Sprint("TRUNCATE p", a.IntN(a.partitions)))
+	case n < 26 && a.partitions > 0:
+		return a.addPartition()
 	case n < 24:
 		return "TRUNCATE t"
 	case n < 26:
@@ -147,22 +171,18 @@ func (a *author) transaction() string {
 func TestRandomSchemaChangesSoak(t *testing.T) {
 	onEachServer(t, func(t *testing.T, server *testbed.Server) {
 		cheap, needless := 0, map[string]int{}
-		for seed := range testbed.Scale(4, 200) {
+		for seed := range testbed.Scale(3, 200) {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
-				a := &author{
-					Rand: rand.New(rand.NewPCG(uint64(seed), 0)), labels: []string{"low", "high"}, serial: 30,
-					columns: []authoredColumn{{"a", "int"}, {"b", "mood"}, {"c", "varchar(9)"}, {"d", "text"}, {"e", "text"}},
-				}
-				r := newReplica(t, server, `CREATE TYPE mood AS ENUM ('low', 'high'); CREATE TABLE t (a int PRIMARY KEY, b mood, c varchar(9), d text, e text);
-					INSERT INTO t SELECT g, 'low', g, -g, g * g FROM generate_series(1, 30) g; ALTER TABLE t REPLICA IDENTITY `+pick(a, "DEFAULT", "FULL"))
-				for range 10 {
+				a := &author{Rand: rand.New(rand.NewPCG(uint64(seed), 0)), labels: []string{"low", "high"}, serial: 30}
+				r := newReplica(t, server, a.create(seed))
+				for range testbed.Scale(6, 10) {
 					a.costly, r.causes = false, nil
 					r.playRound(a)
 					if a.costly {
 						continue
 					}
 					if cheap++; len(r.causes) > 0 {
-						needless[strings.TrimRight(r.causes[0], " abcdefghijkl")]++
+						needless[r.causes[0]]++
 					}
 				}
 			})

@@ -159,3 +159,12 @@ func TestFollowKeepsOrder(t *testing.T) {
 		t.Errorf("got the notices %v, want %v", kinds, want)
 	}
 }
+
+func TestMoneyFollowsItsLocale(t *testing.T) {
+	r := newReplica(t, testbed.Start(t, testbed.Postgres), people+"ALTER TABLE t ADD price money DEFAULT 1")
+	r.exec("ALTER ROLE cdc SET lc_monetary = 'POSIX'")
+	r.restart(r.image)
+	if r.catchUp(); !slices.Equal(r.causes, []string{"stale price"}) {
+		t.Errorf("the causes of copies are %q", r.causes)
+	}
+}

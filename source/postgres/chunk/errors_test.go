@@ -19,6 +19,7 @@ func TestUnreadableTablesAreExplained(t *testing.T) {
 		{"dropped", "DROP TABLE dropped", source.ErrNoTable.Error()},
 		{"swapped", "ALTER TABLE swapped RENAME TO former; CREATE TABLE swapped (LIKE former)", "another table has its name"},
 		{"retyped", "ALTER TABLE retyped ALTER v TYPE real", "column v has another type"},
+		{"replaced", "ALTER TABLE replaced DROP v, ADD v int", "another column has the name v"},
 		{"narrowed", "ALTER TABLE narrowed DROP v", "must be copied again"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -76,7 +76,7 @@ func connect(t testing.TB, database string) *fixture {
 
 // columnsQuery resolves one domain, which is all that these tests have.
 const columnsQuery = `
-SELECT a.attrelid, (SELECT relkind = 'p' FROM pg_class WHERE oid = a.attrelid), a.attname::text, a.atttypid,
+SELECT a.attrelid, (SELECT relkind = 'p' FROM pg_class WHERE oid = a.attrelid), a.attname::text, a.attnum, a.atttypid,
 	coalesce(nullif(t.typbasetype, 0), t.oid), CASE t.typbasetype WHEN 0 THEN a.atttypmod ELSE t.typtypmod END,
 	CASE WHEN t.oid = a.atttypid THEN 0 ELSE ascii(t.typdelim::text) END
 FROM pg_attribute a JOIN pg_type t ON t.oid = coalesce((SELECT oid FROM pg_type WHERE typarray = a.atttypid), a.atttypid)
@@ -90,7 +90,7 @@ func (f *fixture) describe(name string, key ...int) *source.Table {
 		var c codec.Column
 		var column string
 		rows, _ := conn.Query(f.Context(), columnsQuery, session.Quote("public", name))
-		_, err := pgx.ForEachRow(rows, []any{&native.OID, &native.Partitioned, &column, &c.TypeOID, &c.BaseOID, &c.BaseModifier, &c.Delimiter}, func() error {
+		_, err := pgx.ForEachRow(rows, []any{&native.OID, &native.Partitioned, &column, &c.Number, &c.TypeOID, &c.BaseOID, &c.BaseModifier, &c.Delimiter}, func() error {
 			native.Columns, table.Fields = append(native.Columns, c), append(table.Fields, row.Field{Name: column, Type: c.Type()})
 			return nil
 		})

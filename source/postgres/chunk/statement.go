@@ -87,6 +87,9 @@ func (v visit) checkShape(columns []pgconn.FieldDescription) error {
 		if found.TableOID != v.native.OID {
 			return changedError(v.table.ID, errors.New("another table has its name"))
 		}
+		if int16(found.TableAttributeNumber) != v.native.Columns[i].Number {
+			return changedError(v.table.ID, fmt.Errorf("another column has the name %s", found.Name))
+		}
 		// A result has domains resolved, but does not tell an array's elements.
 		now := codec.Column{BaseOID: found.DataTypeOID, BaseModifier: found.TypeModifier}
 		if v.native.Columns[i].Delimiter == 0 && now.Type() != v.table.Fields[i].Type {
