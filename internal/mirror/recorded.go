@@ -31,7 +31,7 @@ func RecordedTable(state checkpoint.State, sink string) (*Recorded, error) {
 		return nil, err
 	}
 	t := saved.tables[0]
-	r := &Recorded{Table: t.report(saved.sinks[t.Sink].switching()), Name: t.Sink, Plan: t.Plan}
+	r := &Recorded{Table: t.report(saved.sinks[t.Sink].switching()), Name: t.Sink, Plan: t.Plan, Healing: t.pending()}
 	for _, change := range saved.sinks[t.Sink].Unpublished {
 		if change.Replace || len(change.Added) > 0 {
 			r.owed = change.Checkpoint

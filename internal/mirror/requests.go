@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/request"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
 )
 
 // requests is what the loop knows of operators' requests. They are collected, applied and
@@ -103,6 +105,8 @@ func (m *Mirror) obey(letter request.Letter) error {
 		act = m.pause
 	case request.Resume:
 		act = m.resume
+	case request.Repair:
+		act = func(t *table) error { return m.repair(t, letter.Request) }
 	default:
 		if letter.Fault != nil {
 			return letter.Fault
@@ -126,4 +130,22 @@ func (m *Mirror) obey(letter request.Letter) error {
 		}
 	}
 	return errors.Join(refusals...)
+}
+
+// repair has rows read from the source again.
+func (m *Mirror) repair(t *table, r request.Request) error {
+	if t.feed == nil || t.copy != nil {
+		return fmt.Errorf("the table is %s now; verify it again once it is streaming", t.status.State)
+	}
+	definition := t.feed.plan.Table
+	if !slices.Equal(r.KeyTypes, t.feed.plan.Schema.KeyTypes()) {
+		return errors.New("the table's key has changed; verify it again")
+	}
+	keys := row.NewBatch(row.Types(definition.Fields))
+	for _, key := range r.Keys {
+		if err := keys.AppendKeyRow(definition.Key, key); err != nil {
+			return fmt.Errorf("%w; verify it again", err)
+		}
+	}
+	return m.reread(t, keys)
 }

@@ -90,10 +90,5 @@ func openBesideDaemon(ctx context.Context, cfg *config.Pipeline, scratch string)
 	options := mysqlOptions(cfg.Source)
 	// The server would end the dump of a daemon with the same id.
 	options.ServerID, options.SpillDir, options.MemoryBytes = 0, scratch, shareOut(cfg).streamBytes
-	server, err := mysql.Open(ctx, options)
-	if src, ok := any(server).(verify.Source); ok || err != nil {
-		return src, err
-	}
-	closeSource(server)
-	return nil, fmt.Errorf("rows of %s cannot be read by key", server.Identity())
+	return mysql.Open(ctx, options)
 }

@@ -31,12 +31,12 @@ func (s *Source) Peek(ctx context.Context, table *source.Table, from, through so
 				return fmt.Errorf("%w: %s", source.ErrUntraceable, notice.Cause)
 			}
 		}
+		if slices.ContainsFunc(delivery.Cascades, func(c source.Cascade) bool { return c.Table == table.ID }) {
+			return fmt.Errorf("%w: a foreign key may have cascaded", source.ErrUntraceable)
+		}
 		for _, changes := range delivery.Changes {
 			if changes.Table != table.ID {
 				continue
-			}
-			if lacksKeys(table, changes.Rows) {
-				return source.ErrUntraceable
 			}
 			if err := emit(changes.Rows); err != nil {
 				return err
@@ -45,10 +45,4 @@ func (s *Source) Peek(ctx context.Context, table *source.Table, from, through so
 		from = delivery.Position
 	}
 	return nil
-}
-
-func lacksKeys(table *source.Table, rows *row.Batch) bool {
-	return slices.ContainsFunc(table.Key, func(c int) bool {
-		return slices.ContainsFunc(rows.Columns[c].States, func(state row.State) bool { return state != row.Present })
-	})
 }
