@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 
@@ -76,6 +77,7 @@ func TestOneNodeGrowsIntoAClusterWithoutANewCopy(t *testing.T) {
 	c := newCluster(m)
 	c.up(c.Nodes[1:]...)
 	c.awaitLive(c.Nodes[1], "a wait for the single daemon", func(s testbed.LiveStatus) bool { return s.Problem != "" && s.Cluster.Leader == "" })
+	m.must(c.Nodes[1].Daemon.Signal(syscall.SIGHUP)) // which it must survive, though it is still starting
 	m.must(single.Terminate())
 	c.up(c.Nodes[0])
 	m.exec("UPDATE notes SET body = 'clustered' WHERE id = 1")
@@ -176,4 +178,49 @@ func TestAFencedSingleDaemonExitsAndAFencedNodeFollows(t *testing.T) {
 	}
 	m.assertCopiedOnce()
 	bank.audit(m)
+}
+
+func TestPauseAndResyncSurviveAFailover(t *testing.T) {
+	t.Parallel()
+	bank := bank{testbed.Postgres, 300}
+	c := newCluster(newMirror(t, startShop(t, bank.flavor, bank.schema()), testbed.Settings{"daemon/checkpoint.interval": "200ms"}))
+	c.up(c.Nodes...)
+	c.awaitLive(c.leader(), "every table streaming", func(s testbed.LiveStatus) bool { return s.Streaming() })
+	load := bank.openPaced(c.mirror, 20*time.Millisecond)
+	failOver := func() (successor *testbed.Node) {
+		leader := c.leader()
+		c.must(leader.Kill())
+		successor = c.leader()
+		c.up(leader)
+		return successor
+	}
+
+	c.expectExit(testbed.ExitDone, "pause", c.File, "public.accounts")
+	c.awaitState(c.leader().Daemon, "accounts", "paused")
+	withheldAt := c.latestSnapshot("accounts")
+	c.awaitSnapshots(failOver().Daemon, "ledger", 3)
+	if state, latest := c.tableStatus("accounts").State, c.latestSnapshot("accounts"); state != "paused" || latest != withheldAt {
+		t.Fatalf("accounts is %s at snapshot %d, want it paused at %d", state, latest, withheldAt)
+	}
+	c.expectExit(testbed.ExitDone, "resume", c.File, "public.accounts")
+
+	// A copy on Postgres waits for the table's writers, so this one lasts until after the failover.
+	writer, err := c.source.DialPostgres("")
+	c.must(err)
+	defer writer.Close()
+	_, err = writer.Query("BEGIN; INSERT INTO accounts VALUES (0, 0, 0, 0); DELETE FROM accounts WHERE id = 0")
+	c.must(err)
+	c.expectExit(testbed.ExitDone, "resync", c.File, "public.accounts")
+	c.awaitState(c.leader().Daemon, "accounts", "copying")
+	failOver()
+	_, err = writer.Query("COMMIT")
+	c.must(err)
+	c.awaitLive(c.leader(), "a second copy", func(s testbed.LiveStatus) bool { return s.Streaming() && s.Table("public.accounts").Copies > 1 })
+
+	c.must(load.Stop())
+	c.awaitMirrored("accounts")
+	c.awaitMirrored("ledger")
+	c.assertCopies("accounts", 2)
+	c.assertCopies("ledger", 1)
+	bank.audit(c.mirror)
 }

@@ -55,7 +55,7 @@ func (d *daemon) supervise(stop context.Context) (status.Report, error) {
 		switch err = t.run(stop, leading); {
 		case errors.Is(err, errStuck):
 			return status.Report{}, err
-		case leading.Err() != nil:
+		case leading.Err() != nil && errors.Is(err, context.Cause(leading)):
 			d.logger.Warn("lost the leadership; following")
 			if t.madeProgress.Load() {
 				failing = outage{}

@@ -64,7 +64,7 @@ func (t *term) run(stop, leading context.Context) error {
 	for {
 		select {
 		case err := <-done:
-			return err
+			return cmp.Or(context.Cause(alive), err)
 		case <-t.reloaded:
 			t.wasReloaded.Store(true)
 			end()
@@ -146,7 +146,7 @@ func (t *term) work(ending, alive context.Context) error {
 func (t *term) tenure(state checkpoint.State) source.Tenure {
 	tenure := source.Tenure{Pipeline: cmp.Or(state.UUID, uuid.NewString()), Number: state.Number, Patience: 30 * time.Second}
 	if t.cluster != nil {
-		tenure.Patience, tenure.Silence = 3*time.Second, 5*time.Second
+		tenure.Patience, tenure.Silence = 3*time.Second, 3*time.Second
 	}
 	return tenure
 }

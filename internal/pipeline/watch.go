@@ -15,7 +15,7 @@ import (
 
 const (
 	probePeriod = 2 * time.Second
-	// cutOffAfter is how long a leader does without the source or the warehouse before it hands over.
+	// cutOffAfter is how long a term waits for a warehouse that fails, and in a cluster for one that is silent.
 	cutOffAfter = 8 * time.Second
 )
 
@@ -25,45 +25,37 @@ type watch struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	tasks  sync.WaitGroup
-	// opened passes the source to its probe, whose time runs while it is being opened.
-	opened chan source.Source
 }
 
 func (t *term) startWatch(ctx context.Context) *watch {
-	w := &watch{term: t, opened: make(chan source.Source, 1)}
+	w := &watch{term: t}
 	w.ctx, w.cancel = context.WithCancel(ctx)
 	w.tasks.Go(func() {
-		w.probe(aboutWarehouse, func() error {
+		w.probe(aboutWarehouse, t.cluster != nil, func() error {
 			_, err := t.store.List(w.ctx, checkpoint.Folder(t.settings.Daemon.ID))
-			return err
-		})
-	})
-	w.tasks.Go(func() {
-		var src source.Source
-		w.probe(aboutSource, func() error {
-			if src == nil {
-				select {
-				case src = <-w.opened:
-				case <-w.ctx.Done():
-				}
-				return nil
-			}
-			_, err := src.Head(w.ctx)
 			return err
 		})
 	})
 	return w
 }
 
-func (w *watch) probeSource(src source.Source) { w.opened <- src }
+// probeSource only informs. The source's own errors end a term, since a probe can also wait for a free connection.
+func (w *watch) probeSource(src source.Source) {
+	w.tasks.Go(func() {
+		w.probe(aboutSource, false, func() error {
+			_, err := src.Head(w.ctx)
+			return err
+		})
+	})
+}
 
 func (w *watch) stop() {
 	w.cancel()
 	w.tasks.Wait()
 }
 
-// probe shows in the status what keeps answer from succeeding, and ends a leader's term if that lasts.
-func (w *watch) probe(about subject, answer func() error) {
+// probe shows in the status what keeps answer from succeeding, and if that lasts and is vital, ends the term.
+func (w *watch) probe(about subject, isVital bool, answer func() error) {
 	t := w.term
 	defer t.view.setProblem(about, nil)
 	var failure atomic.Pointer[error]
@@ -72,7 +64,7 @@ func (w *watch) probe(about subject, answer func() error) {
 		if cause := failure.Load(); cause != nil {
 			err = fmt.Errorf("%w: %w", err, *cause)
 		}
-		if t.cluster != nil {
+		if isVital {
 			t.abort(err)
 		} else if w.ctx.Err() == nil {
 			t.view.setProblem(about, err)
@@ -85,7 +77,9 @@ func (w *watch) probe(about subject, answer func() error) {
 			return
 		}
 		t.view.setProblem(about, err)
-		if failure.Store(&err); err == nil {
+		if err != nil {
+			failure.Store(&err)
+		} else {
 			failure.Store(nil)
 			alarm.Reset(cutOffAfter)
 		}

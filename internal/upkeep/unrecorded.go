@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"path"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -14,6 +15,9 @@ import (
 	"github.com/cdc-sinkd/cdc-sinkd/checkpoint"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/storage"
 )
+
+// dataFile admits only names that JSON writes as they are, since records are searched for them.
+var dataFile = regexp.MustCompile(`/bucket-\d+/[\w.-]+$`)
 
 // Unrecorded is a Store that remembers the data files written through it until a checkpoint
 // record names them. Nothing else makes a data file reachable, so once the writing has ended
@@ -38,7 +42,7 @@ func TrackUnrecorded(store storage.Store, pipeline string) *Unrecorded {
 // Create implements storage.Store.
 func (u *Unrecorded) Create(ctx context.Context, file string) (storage.Writer, error) {
 	writer, err := u.Store.Create(ctx, file)
-	if err != nil || !strings.HasPrefix(path.Base(path.Dir(file)), "bucket-") {
+	if err != nil || !dataFile.MatchString(file) {
 		return writer, err
 	}
 	return trackedWriter{writer, u, file}, nil
@@ -81,8 +85,8 @@ func (u *Unrecorded) PutIfAbsent(ctx context.Context, file string, content []byt
 	defer u.mu.Unlock()
 	named := map[string]string{}
 	for text := range bytes.SplitSeq(content, []byte(`"`)) {
-		if dataFile, ok := u.files[string(text)]; ok {
-			named[string(text)] = dataFile
+		if written, ok := u.files[string(text)]; ok {
+			named[string(text)] = written
 			delete(u.files, string(text))
 		}
 	}
