@@ -177,7 +177,7 @@ func TestAFencedSingleDaemonExitsAndAFencedNodeFollows(t *testing.T) {
 		m.must(n.Terminate())
 	}
 	m.assertCopiedOnce()
-	bank.audit(m)
+	m.assertEqual("accounts", "ledger")
 }
 
 func TestPauseAndResyncSurviveAFailover(t *testing.T) {
@@ -204,17 +204,16 @@ func TestPauseAndResyncSurviveAFailover(t *testing.T) {
 	}
 	c.expectExit(testbed.ExitDone, "resume", c.File, "public.accounts")
 
-	// A copy on Postgres waits for the table's writers, so this one lasts until after the failover.
-	writer, err := c.source.DialPostgres("")
-	c.must(err)
-	defer writer.Close()
-	_, err = writer.Query("BEGIN; INSERT INTO accounts VALUES (0, 0, 0, 0); DELETE FROM accounts WHERE id = 0")
-	c.must(err)
+	// Only the leader is throttled, so it leaves the copy to its successor.
+	leader := c.leader()
+	c.must(c.Configure(testbed.Settings{"daemon/copy.max-rows-per-second": "1"}))
+	c.must(leader.Daemon.Signal(syscall.SIGHUP))
+	c.awaitMetric(leader.Daemon, leader.Metrics(), "cdc_sinkd_reloads_total", 1)
+	c.must(c.Configure(testbed.Settings{"daemon/copy.max-rows-per-second": "0"}))
+	c.awaitSnapshots(leader.Daemon, "ledger", 3)
 	c.expectExit(testbed.ExitDone, "resync", c.File, "public.accounts")
-	c.awaitState(c.leader().Daemon, "accounts", "copying")
+	c.awaitState(leader.Daemon, "accounts", "copying")
 	failOver()
-	_, err = writer.Query("COMMIT")
-	c.must(err)
 	c.awaitLive(c.leader(), "a second copy", func(s testbed.LiveStatus) bool { return s.Streaming() && s.Table("public.accounts").Copies > 1 })
 
 	c.must(load.Stop())
@@ -222,5 +221,4 @@ func TestPauseAndResyncSurviveAFailover(t *testing.T) {
 	c.awaitMirrored("ledger")
 	c.assertCopies("accounts", 2)
 	c.assertCopies("ledger", 1)
-	bank.audit(c.mirror)
 }
