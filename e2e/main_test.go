@@ -2,10 +2,13 @@
 package e2e_test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"testing"
 )
 
@@ -22,6 +25,10 @@ func TestMain(m *testing.M) {
 }
 
 func buildAndRun(m *testing.M) (int, error) {
+	// These tests wait about as much as they work. A -parallel on the command line is parsed later, and wins.
+	if err := flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0))); err != nil {
+		return 0, err
+	}
 	dir, err := os.MkdirTemp("", "cdc-sinkd-e2e-")
 	if err != nil {
 		return 0, err
