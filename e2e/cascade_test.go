@@ -26,10 +26,14 @@ func TestWhatTheBinlogHidesNeedsNoCopySoak(t *testing.T) {
 }
 
 func mirrorFamily(t *testing.T, source *testbed.Server, seed uint64) {
-	const size, rounds, transactions = 5, 6, 120
+	const size, rounds, transactions = 5, 3, 150
 	r := rand.New(rand.NewPCG(seed, 5))
 	f := newFamily(r, source.Flavor, size)
-	t.Log(f.schema())
+	defer func() {
+		if t.Failed() {
+			t.Log(f.schema())
+		}
+	}()
 	source.Exec(t, "DROP DATABASE IF EXISTS shop; CREATE DATABASE shop; USE shop;\n"+f.schema())
 	settings, mirrored := testbed.Settings{
 		"sink/table.properties.bucket": fmt.Sprint(1 + seed%2), "daemon/checkpoint.interval": "100ms", "daemon/copy.max-rows-per-second": "100",
@@ -72,6 +76,7 @@ func mirrorFamily(t *testing.T, source *testbed.Server, seed uint64) {
 			m.awaitEqual(daemon, table.name)
 		}
 	}
+	m.awaitStreaming(daemon)
 	m.crash(daemon)
 	for _, table := range mirrored {
 		want := source.Expected(t, m.database, table.name)
@@ -95,4 +100,31 @@ func runDespiteConstraints(conn *client.Conn, statements []string) error {
 		}
 	}
 	return nil
+}
+
+func TestCascadesReadOnlyTheRowsThatTheyChange(t *testing.T) {
+	t.Parallel()
+	const items, buyers = 60_000, 600
+	m := newMirror(t, startShop(t, testbed.MariaDB, fmt.Sprintf(`CREATE TABLE buyers (id INT PRIMARY KEY);
+		CREATE TABLE orders (id INT PRIMARY KEY, buyer INT, FOREIGN KEY (buyer) REFERENCES buyers (id) ON DELETE CASCADE);
+		CREATE TABLE items (id INT PRIMARY KEY, order_id INT, FOREIGN KEY (order_id) REFERENCES orders (id) ON DELETE CASCADE);
+		INSERT INTO buyers SELECT i FROM %s;
+		INSERT INTO orders SELECT i, CEIL(i / 10) FROM %s;
+		INSERT INTO items SELECT i, CEIL(i / 10) FROM %s`, testbed.Series(buyers), testbed.Series(items/10), testbed.Series(items))), nil)
+	m.catchUp()
+
+	m.exec("DELETE FROM buyers WHERE id IN (7, 300); INSERT INTO orders VALUES (65, 1)")
+	const rowsSent = "SHOW GLOBAL STATUS LIKE 'Rows_sent'"
+	before := m.queryInt(rowsSent)
+	m.catchUp()
+	if sent := m.queryInt(rowsSent) - before; sent > items/20 {
+		t.Errorf("the source sent %d rows for a cascade into 220", sent)
+	}
+	_, err := m.Verify(m.source, m.database, "items")
+	m.must(err)
+
+	m.exec("DELETE FROM buyers WHERE id > 10")
+	m.catchUp()
+	m.assertEqual("items")
+	m.assertCopiedOnce()
 }

@@ -82,7 +82,8 @@ func (m *Mirror) restoreOmissions(t *table, saved savedOmissions) (err error) {
 		return nil
 	}
 	m.heal(t)
-	if f.sweep.owed = saved.Sweep; saved.AheadUntil != "" {
+	f.sweep.owed = saved.Sweep
+	if m.board.post(t); saved.AheadUntil != "" {
 		if f.aheadUntil, err = m.options.Source.ParsePosition(saved.AheadUntil); err != nil {
 			return fmt.Errorf("the rows of %s that were read again: %w", t.id, err)
 		}
@@ -124,11 +125,14 @@ func (m *Mirror) fillAll() error {
 	if err := m.followCascades(); err != nil {
 		return err
 	}
-	m.startSweep()
+	if t := m.nextSweep(); t != nil {
+		m.startSweep(t)
+	}
 	var keptBytes int64
 	for t := range m.healingTables {
 		f := t.feed
 		m.checkpoints.unsaved[t.id] = struct{}{}
+		m.board.post(t)
 		f.cascades.settle(m.position)
 		if keptBytes += int64(f.cascades.replaced.bytes); keptBytes > m.options.BufferBytes/8 {
 			f.cascades.replaced = f.cascades.replaced.withoutKeys()
@@ -191,28 +195,23 @@ func (m *Mirror) healed() bool {
 	return true
 }
 
-// healingDue reports whether a run that is to catch up waits for what the next barrier does.
+// healingDue reports whether a barrier is needed for healing, though nothing else may have changed.
 func (m *Mirror) healingDue() bool {
-	if !m.options.UntilCaughtUp {
+	if len(m.healing.tables) == 0 || !m.options.UntilCaughtUp && m.options.Clock.Now().Sub(m.checkpoints.started) < m.options.CheckpointInterval {
 		return false
 	}
 	for t := range m.healingTables {
-		switch f := t.feed; {
-		case !m.late(t):
-		case f.sweep.pending():
-			if f.sweep.sums != nil || f.sweep.owed && f.lateSweeps < maxLateSweeps && !m.sweeping() {
-				return true
-			}
-		case f.behind() && f.lateReads < maxLateReads:
+		if f := t.feed; f.sweep.finishable(m.position) || m.late(t) && f.behind() && !f.sweep.pending() && f.lateReads < maxLateReads {
 			return true
 		}
 	}
-	return false
+	return m.nextSweep() != nil
 }
 
 // checkRedefinition says why a table's rows cannot be kept through a change, if they cannot.
-func (m *Mirror) checkRedefinition(t *table, change *source.Redefinition) error {
-	if t.feed.ahead(m.position) {
+func (m *Mirror) checkRedefinition(t *table, notice source.Notice) error {
+	change := notice.Change
+	if t.feed.ahead(m.position) && (notice.At == nil || t.feed.aheadUntil.Covers(notice.At)) {
 		return errors.New("its definition changed before rows that the log does not tell were read from it")
 	}
 	if !t.feed.sweep.pending() {

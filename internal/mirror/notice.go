@@ -57,7 +57,7 @@ func (m *Mirror) heedFor(t *table, notice source.Notice, whole bool) {
 func (m *Mirror) followDDL(t *table, notice source.Notice) error {
 	switch notice.Kind {
 	case source.Redefined:
-		return m.redefine(t, notice.Change)
+		return m.redefine(t, notice)
 	case source.Truncated:
 		return m.truncate(t)
 	case source.Removed:
@@ -68,16 +68,16 @@ func (m *Mirror) followDDL(t *table, notice source.Notice) error {
 	return errors.New(notice.Cause)
 }
 
-func (m *Mirror) redefine(t *table, change *source.Redefinition) error {
+func (m *Mirror) redefine(t *table, notice source.Notice) error {
 	was := t.feed.plan
-	layout, err := m.options.Policy.Follow(was.Layout, change)
+	layout, err := m.options.Policy.Follow(was.Layout, notice.Change)
 	if err != nil {
 		return err
 	}
 	if !m.settleOmissions(t) {
 		return nil
 	}
-	if err := m.checkRedefinition(t, change); err != nil {
+	if err := m.checkRedefinition(t, notice); err != nil {
 		return err
 	}
 	if layout.Schema != was.Schema {

@@ -34,7 +34,7 @@ func (b *board) post(t *table) {
 	saved := savedTable{Source: t.id, Sink: t.sink, Status: t.status}
 	var reader *backfill.Copy
 	if t.feed != nil {
-		saved.Plan = t.feed.plan
+		saved.Plan, saved.Sweep = t.feed.plan, t.feed.sweep.pending()
 	}
 	if t.copy != nil {
 		saved.Copy, reader = &savedCopy{}, t.copy.reader
@@ -111,6 +111,9 @@ func (t savedTable) report(switching bool) status.Table {
 	report := status.Table{Source: t.Source.String(), Sink: t.Sink.String(), Copies: t.Copies}
 	if report.State, report.Reason = t.Shown(); switching && report.State == tablestate.Streaming {
 		report.State, report.Reason = tablestate.Copying, "its new rows are being published"
+	}
+	if t.pending() && report.State == tablestate.Streaming {
+		report.State, report.Reason = tablestate.Copying, sweepReason
 	}
 	if t.Plan != nil {
 		report.RenamedColumns, report.Differences = router.RenamedColumns(t.Plan.Table.Fields), t.Plan.Differences()

@@ -69,7 +69,10 @@ func (m *Mirror) readDoubtful(t *table) error {
 		return fmt.Errorf("read rows that the log does not tell: %w", err)
 	}
 	f.aheadUntil = head
-	f.cascades.replaced.keepUntil(head)
+	if f.cascades.replaced.keepUntil(head); len(searches) > 0 {
+		// A row may have had a new key and lost it again, unseen.
+		f.cascades.replaced.lost, f.cascades.replaced.lostUntil = true, head
+	}
 	m.heal(t)
 	return nil
 }

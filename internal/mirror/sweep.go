@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -12,18 +13,20 @@ import (
 )
 
 const (
+	sweepReason    = "a foreign key has changed rows that the log does not name; they are being looked for"
 	sweepChunkRows = 100_000
 	// sweepRest is how many times as long as a sweep took the table's next one waits.
 	sweepRest = 9
 )
 
 // sweep finds the rows that a cascade has changed when nothing tells which. It compares the key and
-// the foreign keys of every row: the source's in the background, and then the mirror's at a barrier.
+// the foreign keys of every row: the source's in the background, and the mirror's once the stream is past that.
 // A row that a logged change has touched between the two is only read needlessly.
 type sweep struct {
 	owed, running bool
-	// sums has the source's rows, as plan has them.
+	// sums has the source's rows, as plan has them, from a time up to end.
 	sums      *cascade.Sums
+	end       source.Position
 	plan      *Plan
 	notBefore time.Time
 }
@@ -39,9 +42,13 @@ func (m *Mirror) sweeping() bool {
 	return false
 }
 
-// startSweep starts the one that has been due longest, unless one is under way.
-func (m *Mirror) startSweep() {
-	var next *table
+// finishable reports whether only the mirror's part is left to do.
+func (s *sweep) finishable(position source.Position) bool {
+	return s.sums != nil && position.Covers(s.end)
+}
+
+// nextSweep is the table whose sweep has been due longest, or nil while one is under way.
+func (m *Mirror) nextSweep() (next *table) {
 	now := m.options.Clock.Now()
 	for t := range m.healingTables {
 		s := &t.feed.sweep
@@ -50,13 +57,14 @@ func (m *Mirror) startSweep() {
 			next = t
 		}
 	}
-	if next != nil && !m.sweeping() && m.healing.stop.Err() == nil {
-		m.sweepSource(next, now)
+	if next == nil || m.sweeping() || m.healing.stop.Err() != nil {
+		return nil
 	}
+	return next
 }
 
-func (m *Mirror) sweepSource(t *table, started time.Time) {
-	f, table := t.feed, t.feed.plan.Table
+func (m *Mirror) startSweep(t *table) {
+	f, table, started := t.feed, t.feed.plan.Table, m.options.Clock.Now()
 	columns, err := m.cascadeColumns(t)
 	if err != nil {
 		m.outdate(t, err.Error(), false)
@@ -65,21 +73,24 @@ func (m *Mirror) sweepSource(t *table, started time.Time) {
 	f.sweep = sweep{running: true, plan: f.plan}
 	m.options.Logger.Debug("comparing foreign keys with the source", "table", t.id.String())
 	m.inbox.request(func(ctx context.Context) result {
+		var end source.Position
 		sums, err := m.sumSource(ctx, table, columns)
+		if err == nil {
+			end, err = m.options.Source.Head(ctx)
+		}
 		return func() error {
 			if t.feed != f {
 				return nil
 			}
 			now := m.options.Clock.Now()
 			f.sweep.running, f.sweep.notBefore = false, now.Add(sweepRest*now.Sub(started))
-			m.heal(t)
 			switch {
-			case f.sweep.plan != f.plan:
+			case f.sweep.plan != f.plan, errors.Is(err, source.ErrUnavailable):
 				f.sweep.owed = true
 			case err != nil:
 				m.outdate(t, fmt.Sprintf("look for rows that a foreign key has changed: %v", err), false)
 			default:
-				f.sweep.sums = sums
+				f.sweep.sums, f.sweep.end = sums, end
 			}
 			return nil
 		}
@@ -116,11 +127,11 @@ func (m *Mirror) sumSource(ctx context.Context, table *source.Table, columns []i
 // finishSweep reads again the rows that differ from the source's.
 func (m *Mirror) finishSweep(t *table) error {
 	f := t.feed
-	sums := f.sweep.sums
-	if f.sweep.sums = nil; sums == nil {
+	if !f.sweep.finishable(m.position) {
 		return nil
 	}
-	if f.sweep.plan != f.plan {
+	sums := f.sweep.sums
+	if f.sweep.sums = nil; f.sweep.plan != f.plan {
 		f.sweep.owed = true
 		return nil
 	}
