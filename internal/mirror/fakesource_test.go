@@ -30,8 +30,8 @@ type fakeChange struct {
 	table      string
 	op         row.Op
 	key, value int64
-	// omitted says that the log leaves the value out.
-	omitted bool
+	// omitted says that the log leaves out a value that stays, and unknown one that changes.
+	omitted, unknown bool
 }
 
 type transaction struct {
@@ -52,6 +52,8 @@ type fakeSource struct {
 	purged   position
 	grown    chan struct{}
 	rowsRead int
+	// refusals counts the next look-ups, which find the source away.
+	refusals int
 }
 
 const visibilityDelay = 30 * time.Millisecond
@@ -103,6 +105,18 @@ func (tx *transaction) put(table string, key, value int64) {
 	}
 	tx.changes = append(tx.changes, fakeChange{table: table, op: op, key: key, value: value})
 	tx.tables[table].rows[key] = value
+}
+
+// putUnlogged is put with a value that only the source has.
+func (tx *transaction) putUnlogged(table string, key, value int64) {
+	tx.put(table, key, value)
+	tx.changes[len(tx.changes)-1].unknown = true
+}
+
+func (s *fakeSource) refuse(lookUps int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.refusals = lookUps
 }
 
 func (tx *transaction) delete(table string, key int64) {
@@ -213,6 +227,13 @@ func (s *fakeSource) ReadChunk(ctx context.Context, definition *source.Table, ke
 }
 
 func (s *fakeSource) ReadRows(_ context.Context, definition *source.Table, keys *row.Batch, emit func(*row.Batch) error) error {
+	s.mu.Lock()
+	s.refusals--
+	away := s.refusals >= 0
+	s.mu.Unlock()
+	if away {
+		return source.ErrUnavailable
+	}
 	batch, rows := row.NewBatch(row.Types(definition.Fields)), s.visibleTables()[definition.ID.Name].rows
 	for _, key := range keys.Columns[0].Ints {
 		if value, exists := rows[key]; exists {
@@ -225,9 +246,12 @@ func (s *fakeSource) ReadRows(_ context.Context, definition *source.Table, keys 
 func appendChange(batch *row.Batch, c fakeChange) {
 	batch.Ops = append(batch.Ops, c.op)
 	batch.Columns[0].AppendInt(c.key)
-	if c.op.Retracts() || c.omitted {
+	switch {
+	case c.op.Retracts() || c.omitted:
 		batch.Columns[1].AppendAbsent(row.Missing)
-	} else {
+	case c.unknown:
+		batch.Columns[1].AppendAbsent(row.Unknown)
+	default:
 		batch.Columns[1].AppendInt(c.value)
 	}
 }

@@ -46,6 +46,30 @@ func TestEveryKeyTypeHasGroupBounds(t *testing.T) {
 	}
 }
 
+func TestBoundsOfAnyColumnHoldItsValues(t *testing.T) {
+	bounded := 0
+	for seed, valueType := range paimontest.AllTypes {
+		store, schema := storage.NewMemory(), paimontest.NewSchema(t, 1, "INT", valueType)
+		rows := paimontest.RandomRows(rand.New(rand.NewPCG(uint64(seed), 0)), schema, 20)
+		r, err := paimon.OpenDataFile(t.Context(), store, table, bucket, paimontest.WriteFile(t, store, table, bucket, schema, rows), schema, schema)
+		must(t, err)
+		values := &rows.Columns[1]
+		r.KeepGroupsBy(1, values.Type, func(bounds *row.Batch) bool {
+			bounded++
+			for i, state := range values.States {
+				if bound := &bounds.Columns[0]; state == row.Present && (row.Compare(bound, 0, values, i) > 0 || row.Compare(bound, 1, values, i) < 0) {
+					t.Errorf("%s: the bounds %+v lack row %d", valueType, bound, i)
+				}
+			}
+			return false
+		})
+		must(t, r.Close())
+	}
+	if bounded < len(paimontest.AllTypes)/2 {
+		t.Errorf("only %d types had bounds", bounded)
+	}
+}
+
 func TestGroupBoundsOfAwkwardKeys(t *testing.T) {
 	repeat := strings.Repeat
 	for _, c := range []struct{ name, keyType, key, low, high string }{
