@@ -101,6 +101,7 @@ func (f *Filesystem) hintLatest(ctx context.Context, table paimon.TableName, id 
 	if err := f.writeHint(ctx, table, latestHint, id); err != nil {
 		return err
 	}
+	ctx = context.WithoutCancel(ctx) // such a writer is about to be stopped
 	if kept, err := f.hasSnapshot(ctx, table, id); kept || err != nil {
 		return err
 	}
@@ -114,6 +115,7 @@ func (f *Filesystem) hintLatest(ctx context.Context, table paimon.TableName, id 
 // withdrawIfExpired removes a new snapshot whose id may have been free because it had expired:
 // a writer that stood still for long enough wins such an id, and nothing builds on it.
 func (f *Filesystem) withdrawIfExpired(ctx context.Context, table paimon.TableName, id int64) error {
+	ctx = context.WithoutCancel(ctx) // such a writer is about to be stopped
 	neighbour := id - 1
 	if id == 1 {
 		neighbour = 2

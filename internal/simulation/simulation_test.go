@@ -75,10 +75,7 @@ func runSeeds(t *testing.T, first, count uint64) {
 				t.Log("\n" + lines(w.trace))
 			}
 			if w.failure != nil {
-				t.Errorf("seed %d: %v\nreplay: go test ./internal/simulation -run SimulationSoak -seed %d -seeds 1", seed, w.failure, seed)
-				if os.Getenv("ALL") == "" {
-					return
-				}
+				t.Fatalf("seed %d: %v\nreplay: go test ./internal/simulation -run SimulationSoak -seed %d -seeds 1", seed, w.failure, seed)
 			}
 		}
 	})
