@@ -66,13 +66,13 @@ func (t printedTable) inputs(name string) []int {
 // Describe reads a table's current definition.
 func (s *Source) Describe(ctx context.Context, id source.TableID) (table *source.Table, err error) {
 	err = s.pool.Do(ctx, func(conn *client.Conn) error {
-		table, err = s.describe(conn, id)
+		table, err = s.describe(ctx, conn, id)
 		return s.explain(conn, id, err)
 	})
 	return table, err
 }
 
-func (s *Source) describe(conn *client.Conn, id source.TableID) (*source.Table, error) {
+func (s *Source) describe(ctx context.Context, conn *client.Conn, id source.TableID) (*source.Table, error) {
 	status, err := s.tableStatus(conn, id)
 	if err != nil {
 		return nil, err
@@ -108,6 +108,9 @@ func (s *Source) describe(conn *client.Conn, id source.TableID) (*source.Table, 
 		}
 	}
 	if native.Cascades, err = findCascades(conn, id, printed); err != nil {
+		return nil, err
+	}
+	if native.Triggerless, err = s.isTriggerless(ctx, conn, id); err != nil {
 		return nil, err
 	}
 	if err := estimate(conn, table, status); err != nil {

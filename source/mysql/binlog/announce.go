@@ -11,6 +11,16 @@ import (
 
 // announce turns an effect into notices, for its table and for that table's descendants.
 func (a *applier) announce(e effect) {
+	remains := e.kind != triggerDropped
+	if e.kind != source.Gap {
+		a.forgetBaseTables(e)
+		a.watches.noteDDL(e, a.end)
+	} else if e.suspect.Name != "" {
+		e, remains = a.narrow(e)
+	}
+	if !remains {
+		return
+	}
 	own := a.watches.find(e.table)
 	followed := e.kind == source.Redefined || e.kind == source.Truncated
 	switch {
@@ -78,6 +88,16 @@ func (a *applier) redefine(e effect, own *watch) {
 			a.notify(source.Altered, w.table.ID, cause+": "+err.Error())
 		} else if changes[i] != nil {
 			a.notices = append(a.notices, source.Notice{Kind: source.Redefined, Table: w.table.ID, Cause: cause, Change: changes[i]})
+		}
+	}
+}
+
+// checkAncestors is for a table that is newly watched. Its definition may have been read before
+// DDL on an ancestor, which then passed with no notice for it.
+func (a *applier) checkAncestors(w *watch) {
+	for _, ancestor := range w.definition.Cascades().Ancestors {
+		if a.watches.lastDDL[a.watches.dialect.key(ancestor.ID)].after(w.after) || a.watches.forgottenDDL.after(w.after) {
+			a.notify(source.Altered, w.table.ID, ancestorCause(effect{cause: "DDL", table: ancestor.ID}))
 		}
 	}
 }

@@ -42,6 +42,9 @@ func (a *assembler) query(e *event) (err error) {
 	if doubtful && (statement.Kind == ddl.Alter || statement.Kind == ddl.Truncate) {
 		statement.Kind = ddl.Change
 	}
+	if statement.Kind == ddl.Write {
+		a.addWrite(statement.Label, ddl.FindFootprint(string(text), context.Session), context.databases)
+	}
 	a.follow(statement, context.Session)
 	return nil
 }
@@ -71,8 +74,8 @@ func (a *assembler) addEffects(statement ddl.Statement, session ddl.Session) {
 	switch statement.Kind {
 	case ddl.Unknown:
 		a.open.add(effect{kind: source.Altered, cause: statement.Label})
-	case ddl.Write:
-		a.open.gapInAllTables(statement.Label)
+	case ddl.DropTrigger:
+		a.open.add(effect{kind: triggerDropped, cause: statement.Label})
 	}
 	for _, table := range statement.Tables {
 		e := effect{kind: source.Altered, table: a.dialect.stored(table), cause: statement.Label}

@@ -92,6 +92,9 @@ func (s *stream) Next(ctx context.Context, wake <-chan struct{}) (*source.Delive
 // gather works until there is a delivery. It waits only while it has nothing to deliver,
 // so that the end of ctx loses nothing.
 func (s *stream) gather(ctx context.Context, wake <-chan struct{}) error {
+	if s.applier.current == nil && len(s.applier.notices) > 0 { // from Watch
+		return nil
+	}
 	for readBytes := 0; ; {
 		if s.assembler.ready != nil {
 			if due, err := s.apply(); due || err != nil {
@@ -208,6 +211,9 @@ func (s *stream) Watch(table *source.Table, after source.Position) error {
 	}
 	if err := s.applier.watches.add(table, covered); err != nil {
 		return fmt.Errorf("watch %s: %w", table.ID, err)
+	}
+	if after != nil {
+		s.applier.checkAncestors(s.applier.watches.find(table.ID))
 	}
 	return nil
 }

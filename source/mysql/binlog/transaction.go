@@ -28,11 +28,18 @@ type touchedTable struct {
 	droppedDelete, droppedUpdate bool
 }
 
+// triggerDropped is the kind of an effect that no notice has.
+const triggerDropped source.NoticeKind = 0
+
 // effect is a notice before it is checked against the patterns and the watched tables.
 type effect struct {
 	kind  source.NoticeKind
 	table source.TableID
 	cause string
+	// suspect, if set, is a table that a statement names. Unless it may lead to others, the Gap
+	// is only for it, and only if it is written.
+	suspect source.TableID
+	written bool
 	// alteration is set for Redefined.
 	alteration *redefine.Statement
 }

@@ -18,10 +18,14 @@ type watch struct {
 
 // watchSet has the watched tables and their ancestors, by dialect.key.
 type watchSet struct {
-	dialect  *dialect
-	matches  func(source.TableID) bool
-	tables   map[source.TableID]*watch
-	children childIndex
+	dialect    *dialect
+	matches    func(source.TableID) bool
+	tables     map[source.TableID]*watch
+	children   childIndex
+	baseTables baseTables
+	// lastDDL has where each table was last redefined, back to forgottenDDL.
+	lastDDL      map[source.TableID]place
+	forgottenDDL place
 	// version counts the changes to the set, from 1.
 	version uint64
 }
@@ -30,6 +34,7 @@ func newWatchSet(dialect *dialect, matches func(source.TableID) bool) *watchSet 
 	return &watchSet{
 		dialect: dialect, matches: matches, version: 1,
 		tables: map[source.TableID]*watch{}, children: childIndex{},
+		baseTables: baseTables{}, lastDDL: map[source.TableID]place{},
 	}
 }
 
@@ -42,6 +47,7 @@ func (s *watchSet) add(table *source.Table, after place) error {
 	w := &watch{table: table, definition: definition, after: after}
 	s.tables[s.dialect.key(table.ID)] = w
 	s.children.add(s.dialect, w)
+	s.baseTables.learn(s.dialect.key(table.ID), w)
 	s.version++
 	return nil
 }
@@ -57,6 +63,18 @@ func (s *watchSet) remove(id source.TableID) {
 }
 
 func (s *watchSet) find(id source.TableID) *watch { return s.tables[s.dialect.key(id)] }
+
+func (s *watchSet) noteDDL(e effect, at place) {
+	const maxNotedTables = 1 << 14
+	if e.table.Name == "" || e.kind == source.Truncated || e.alteration != nil && e.alteration.IsEmpty() {
+		return
+	}
+	if len(s.lastDDL) == maxNotedTables {
+		clear(s.lastDDL)
+		s.forgottenDDL = at
+	}
+	s.lastDDL[s.dialect.key(e.table)] = at
+}
 
 // bind brings what a table map knows of the set up to date.
 func (s *watchSet) bind(table *tableMap) {

@@ -56,8 +56,8 @@ func (c Cascades) Ancestor(id source.TableID) Ancestor {
 	return Ancestor{}
 }
 
-// placeOf returns -1 for a name that is not among the columns.
-func placeOf(columns []string, name string) int {
+// PlaceOf returns -1 for a name that is not among the columns.
+func PlaceOf(columns []string, name string) int {
 	if exact := slices.Index(columns, name); exact >= 0 {
 		return exact
 	}

@@ -36,6 +36,8 @@ type Native struct {
 	// Index is the one by which the table is copied. Without one it is read whole.
 	Index    *Index   `json:"index,omitempty"`
 	Cascades Cascades `json:"cascades,omitzero"`
+	// Triggerless says that the table is known to have no trigger.
+	Triggerless bool `json:"triggerless,omitempty"`
 
 	// The rest is what it takes to follow an ALTER TABLE.
 

@@ -40,11 +40,11 @@ type lineage struct {
 func (l lineage) above(key ForeignKey, action Action) (next lineage, reached bool) {
 	next.copied = l.copied && action == FollowsParent
 	for i, column := range key.Columns {
-		passed := placeOf(l.triggers, column) >= 0
+		passed := PlaceOf(l.triggers, column) >= 0
 		if reached = reached || passed; passed || action == ClearsColumns {
 			next.triggers = append(next.triggers, key.Referenced[i])
 		}
-		if at := placeOf(l.columns, column); at >= 0 {
+		if at := PlaceOf(l.columns, column); at >= 0 {
 			next.columns, next.fields = append(next.columns, key.Referenced[i]), append(next.fields, l.fields[at])
 		}
 	}
@@ -129,7 +129,7 @@ func (s *reachSearch) climbUpdates(ancestor source.TableID, l lineage) {
 // places returns nil unless all the columns are known.
 func (s *reachSearch) places(ancestor source.TableID, names []string) (places []int) {
 	for _, name := range names {
-		places = append(places, placeOf(s.native.Cascades.Ancestor(ancestor).Columns, name))
+		places = append(places, PlaceOf(s.native.Cascades.Ancestor(ancestor).Columns, name))
 	}
 	if slices.Contains(places, -1) {
 		return nil

@@ -62,6 +62,3 @@ func PlacesOf(columns, names []string) (places []int) {
 	}
 	return places
 }
-
-// PlaceOf returns the index of the column that has a name, in any case, or -1.
-func PlaceOf(columns []string, name string) int { return placeOf(columns, name) }

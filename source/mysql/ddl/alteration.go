@@ -22,6 +22,8 @@ type Alteration struct {
 	AddedForeignKeys   []codec.ForeignKey
 	DroppedForeignKeys []string
 
+	AddsTrigger bool
+
 	Comment *string
 	Engine  string
 	// Encoding is the table's new default, to which Converts brings the existing columns too.
@@ -32,7 +34,7 @@ type Alteration struct {
 // IsEmpty reports whether the statement would leave the definition of any table as it is.
 func (a *Alteration) IsEmpty() bool {
 	return len(a.Columns)+len(a.AddedIndexes)+len(a.DroppedIndexes)+len(a.RenamedIndexes)+len(a.ToggledIndexes)+
-		len(a.AddedForeignKeys)+len(a.DroppedForeignKeys) == 0 && a.Comment == nil && a.Engine == "" && a.Encoding == Encoding{}
+		len(a.AddedForeignKeys)+len(a.DroppedForeignKeys) == 0 && !a.AddsTrigger && a.Comment == nil && a.Engine == "" && a.Encoding == Encoding{}
 }
 
 // ColumnChange adds a column if it has no Old name, and drops one if it has no New name.

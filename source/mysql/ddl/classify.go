@@ -62,7 +62,10 @@ func (p *parser) create() Statement {
 		p.expect("REPLACE")
 	}
 	temporary := p.accept("TEMPORARY")
+	p.skipDefiner()
 	switch {
+	case p.accept("TRIGGER"):
+		return p.createTrigger()
 	case p.at(notTables...):
 		return harmless
 	case p.accept("DATABASE", "SCHEMA"):
@@ -101,6 +104,8 @@ func (p *parser) createTable(replaces, temporary bool) Statement {
 
 func (p *parser) drop() Statement {
 	switch {
+	case p.at("TRIGGER"):
+		return Statement{Kind: DropTrigger, Label: "DROP TRIGGER"}
 	case p.at(notTables...), p.at("TEMPORARY", "SPATIAL"):
 		return harmless
 	case p.accept("DATABASE", "SCHEMA"):

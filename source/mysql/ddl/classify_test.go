@@ -94,7 +94,6 @@ func TestStatementsThatTouchNoTable(t *testing.T) {
 		"", "# only a remark",
 		"CREATE DEFINER=`root`@`%` PROCEDURE `wipe`() BEGIN TRUNCATE TABLE a; SELECT 'unclosed",
 		"CREATE ALGORITHM=MERGE DEFINER=`root`@`%` SQL SECURITY INVOKER VIEW v AS SELECT 1",
-		"/*!50003 CREATE*/ /*!50017 DEFINER=`u`@`h`*/ /*!50003 TRIGGER t AFTER INSERT ON a FOR EACH ROW DELETE FROM b */",
 		"CREATE OR REPLACE VIEW v AS SELECT 1", "DROP VIEW v", "ALTER EVENT e DISABLE", "DROP FUNCTION f",
 		"CREATE USER u IDENTIFIED BY 'secret'", "RENAME USER a TO b", "SET PASSWORD FOR u = 'secret'",
 		"SET DEFAULT ROLE ALL TO u", "GRANT SELECT ON shop.a TO u", "REVOKE ALL ON *.* FROM u",
@@ -105,6 +104,13 @@ func TestStatementsThatTouchNoTable(t *testing.T) {
 	} {
 		check(t, mySQL, map[string]string{text: "harmless"})
 	}
+}
+
+func TestTriggersNameTheirTables(t *testing.T) {
+	check(t, mySQL, map[string]string{
+		"/*!50003 CREATE*/ /*!50017 DEFINER=`u`@`h`*/ /*!50003 TRIGGER t AFTER INSERT ON a FOR EACH ROW DELETE FROM b */": "alter shop.a",
+		"CREATE DEFINER=`role` TRIGGER IF NOT EXISTS other.t BEFORE UPDATE ON a FOR EACH ROW SET @n = 1":                  "alter other.a",
+	})
 }
 
 func TestStatementsThatMayTouchAnyTable(t *testing.T) {

@@ -22,16 +22,7 @@ type clauseReader struct {
 // readAlteration takes the clauses of an ALTER TABLE, in UTF-8. It returns nil if it cannot tell
 // exactly what they do.
 func readAlteration(clauses phrase, session Session) *Alteration {
-	r := clauseReader{session: session, grammar: tidb.New()}
-	var mode mysql.SQLMode
-	for ours, theirs := range map[Mode]mysql.SQLMode{
-		modeRealAsFloat: mysql.ModeRealAsFloat, modeANSIQuotes: mysql.ModeANSIQuotes, modeNoBackslashEscapes: mysql.ModeNoBackslashEscapes,
-	} {
-		if session.SQLMode&ours != 0 {
-			mode |= theirs
-		}
-	}
-	r.grammar.SetSQLMode(mode)
+	r := clauseReader{session: session, grammar: newGrammar(session.SQLMode)}
 	clauses, keepsRows := cutPartitioning(clauses)
 	if !keepsRows {
 		return nil
@@ -45,6 +36,20 @@ func readAlteration(clauses phrase, session Session) *Alteration {
 		}
 	}
 	return &r.Alteration
+}
+
+func newGrammar(sqlMode Mode) *tidb.Parser {
+	var mode mysql.SQLMode
+	for ours, theirs := range map[Mode]mysql.SQLMode{
+		modeRealAsFloat: mysql.ModeRealAsFloat, modeANSIQuotes: mysql.ModeANSIQuotes, modeNoBackslashEscapes: mysql.ModeNoBackslashEscapes,
+	} {
+		if sqlMode&ours != 0 {
+			mode |= theirs
+		}
+	}
+	grammar := tidb.New()
+	grammar.SetSQLMode(mode)
+	return grammar
 }
 
 // cutPartitioning takes off what is said of partitions, which always comes last.

@@ -12,7 +12,7 @@ import (
 
 // defineColumn reads a column's name, definition and place.
 func (r *clauseReader) defineColumn(change ColumnChange, clause phrase) bool {
-	if r.session.MariaDB && r.session.SQLMode&modesWithOwnTypes != 0 {
+	if r.session.hasOwnGrammar() {
 		return false
 	}
 	column := &Column{}

@@ -18,6 +18,9 @@ type Session struct {
 	TimeZone string
 }
 
+// hasOwnGrammar reports whether types and calls mean other things than they usually do.
+func (s *Session) hasOwnGrammar() bool { return s.MariaDB && s.SQLMode&modesWithOwnTypes != 0 }
+
 // Mode is a value of sql_mode.
 type Mode uint64
 

@@ -29,6 +29,8 @@ const (
 	Truncate
 	// Drop removes Tables, where they exist.
 	Drop
+	// DropTrigger does not say from which table.
+	DropTrigger
 	// Write changes rows, which through triggers, views and functions may be any table's.
 	// It also makes Tables, if it has any.
 	Write

@@ -93,6 +93,7 @@ func (d *draft) applyOptions() (err error) {
 	if d.Engine != "" && !strings.EqualFold(d.Engine, d.native.Engine) {
 		return errors.New("it changed the storage engine")
 	}
+	d.native.Triggerless = d.native.Triggerless && !d.AddsTrigger
 	if d.Comment != nil {
 		d.table.Comment = storedComment(*d.Comment, maxTableComment)
 	}
