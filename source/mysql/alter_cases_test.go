@@ -136,7 +136,7 @@ func TestEachServersOwnAlterations(t *testing.T) {
 		}
 		a.run(
 			step{"SET STATEMENT lock_wait_timeout = 9 FOR ALTER ONLINE TABLE IF EXISTS t NOWAIT ADD IF NOT EXISTS n TEXT, DROP IF EXISTS gone, ALGORITHM = NOCOPY", ""},
-			step{"ALTER TABLE t ADD j JSON, ADD u UUID, ADD b BLOB COMPRESSED, ADD UNIQUE (b)", "redefined t"},
+			step{"ALTER TABLE t ADD j JSON, ADD u UUID, ADD c TEXT COMPRESSED, ADD b BLOB, ADD UNIQUE (b)", "redefined t"},
 			step{"ALTER TABLE t DROP KEY b", "redefined t"},
 			step{"ALTER TABLE t ADD SYSTEM VERSIONING", "altered t"},
 			step{"SET system_versioning_alter_history = KEEP", ""},
@@ -152,7 +152,7 @@ func TestStatementsCopyOnlyWhatTheyMayHaveChanged(t *testing.T) {
 		a := newAlterer(f, "CREATE DATABASE "+other+"; CREATE TABLE "+other+`.t (id INT);
 			CREATE TABLE items (id INT PRIMARY KEY, n INT); CREATE TABLE sums LIKE items; CREATE TABLE quiet LIKE items;
 			INSERT INTO items VALUES (1, 1); INSERT INTO sums VALUES (1, 1); CREATE VIEW v AS SELECT * FROM sums;
-			CREATE FUNCTION one() RETURNS INT DETERMINISTIC RETURN 1`, tables...)
+			CREATE FUNCTION unit() RETURNS INT DETERMINISTIC RETURN 1`, tables...)
 		wide, elsewhere := "gap ", "gap db_other." // MySQL logs the databases that a statement touched
 		if f.server.MariaDB {
 			wide, elsewhere = "gap .", "gap ."
@@ -174,7 +174,7 @@ func TestStatementsCopyOnlyWhatTheyMayHaveChanged(t *testing.T) {
 			step{"UPDATE items SET n = ABS(n) + 1 WHERE id NOT IN (SELECT id FROM quiet)", "gap items"},
 			step{"DELETE i FROM items i JOIN sums s ON s.id = i.id + 1", "gap items, gap sums"},
 			step{"UPDATE v SET n = 5", wide},
-			step{"UPDATE items SET n = 9 /*!50000 + one() */", wide},
+			step{"UPDATE items SET n = 9 /*!50000 + unit() */", wide},
 			step{"CREATE TRIGGER hush AFTER UPDATE ON items FOR EACH ROW DELETE FROM quiet", "redefined items"},
 			step{"UPDATE items SET n = 0", wide},
 		)

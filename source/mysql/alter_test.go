@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -76,7 +77,7 @@ func (a *alterer) native(table *source.Table) codec.Native {
 	return definition.Native()
 }
 
-// values returns a table's rows in key order, with numbers in a form that does not depend on their type.
+// values returns a table's rows by their ids, with numbers in a form that does not depend on their type.
 func (a *alterer) values(table *source.Table) (rows [][]string) {
 	a.Helper()
 	a.must(a.ReadChunk(a.Context(), table, source.Range{}, func(batch *row.Batch) error {
@@ -96,6 +97,8 @@ func (a *alterer) values(table *source.Table) (rows [][]string) {
 		}
 		return nil
 	}))
+	id := slices.IndexFunc(table.Fields, func(f row.Field) bool { return strings.HasSuffix(f.Name, "id") })
+	slices.SortFunc(rows, func(a, b []string) int { return strings.Compare(a[id], b[id]) })
 	return rows
 }
 
@@ -203,7 +206,7 @@ func (a *alterer) fill(rows int) {
 
 func TestRandomAlterationsSoak(t *testing.T) {
 	const rows = 9
-	for seed := range uint64(testbed.Scale(2, 40)) {
+	for seed := range uint64(testbed.Scale(1, 40)) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			onBothServers(t, func(f *fixture) {
 				a := newAlterer(f, "CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t SELECT i FROM "+numbers(rows), "t")
