@@ -1,11 +1,12 @@
 package e2e_test
 
 import (
-	"bytes"
+	"errors"
 	"fmt"
 	"math"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -141,43 +142,51 @@ func TestAStoppingLeaderTakesALastCheckpoint(t *testing.T) {
 	c.assertEqual("notes")
 }
 
-// hideLock is what a daemon on a host that shares no file locks would meet.
-func (m *mirror) hideLock() {
-	m.t.Helper()
-	m.must(os.Remove(filepath.Join(m.Warehouse, "_cdc_sinkd", "shop", "lock")))
-}
-
 func TestAFencedSingleDaemonExitsAndAFencedNodeFollows(t *testing.T) {
 	t.Parallel()
-	bank := bank{testbed.MariaDB, 100}
-	m := newMirror(t, startShop(t, bank.flavor, bank.schema()), testbed.Settings{"daemon/checkpoint.interval": "500ms"})
-	stray := *m.Pipeline
-	stray.File += ".stray"
-	m.must(os.Rename(m.File, stray.File))
-	load := bank.openPaced(m, 20*time.Millisecond)
+	m := newMirror(t, startShop(t, testbed.MariaDB, notesTable), testbed.Settings{"daemon/checkpoint.interval": "100ms"})
+	m.catchUp()
+	alone := *m.Pipeline
+	alone.File += ".alone"
+	m.must(os.Rename(m.File, alone.File))
 	c := newCluster(m)
 	c.up(c.Nodes...)
-	c.awaitLive(c.leader(), "every table streaming", func(s testbed.LiveStatus) bool { return s.Streaming() })
+	m.exec("UPDATE notes SET body = 'clustered' WHERE id = 1")
+	c.awaitMirrored("notes")
 
-	// A stray can also lose the race for its first record, and then fences nobody.
-	for fencedNode := false; !fencedNode; {
-		m.hideLock()
-		result, err := stray.Run("run", stray.File)
-		m.must(err)
-		if result.ExitCode != testbed.ExitFailed {
-			t.Fatalf("want the stray daemon fenced, but %s", result)
+	// A daemon on a host that shares no file locks would find none. The idle cluster lets it take over.
+	m.must(os.Remove(filepath.Join(m.Warehouse, "_cdc_sinkd", "shop", "lock")))
+	before := m.status().Checkpoint
+	stray, err := alone.Start("run", alone.File)
+	m.must(err)
+	defer stray.Kill()
+	m.must(stray.Await(func() error {
+		status, err := alone.Status()
+		if err == nil && status.Checkpoint == before {
+			err = errors.New("the stray daemon has written no record")
 		}
-		assertLogged(t, result, "another daemon has taken over")
-		fencedNode = bytes.Contains(result.Stderr, []byte("msg=mirroring"))
+		return err
+	}))
+
+	// Each side learns at its next record that it is fenced. The pauses let the cluster write its first.
+	for pause := 200 * time.Millisecond; stray.Running() && pause < time.Minute; pause *= 2 {
+		m.exec(fmt.Sprintf("UPDATE notes SET body = '%s' WHERE id = 2", pause))
+		select {
+		case <-stray.Exited():
+		case <-time.After(pause):
+		}
 	}
-	m.must(load.Stop())
-	c.awaitMirrored("accounts")
-	c.awaitMirrored("ledger")
-	for _, n := range c.Nodes {
-		m.must(n.Terminate())
+	result, err := stray.Result()
+	m.must(err)
+	if result.ExitCode != testbed.ExitFailed {
+		t.Fatalf("want the stray daemon fenced, but %s", result)
 	}
+	assertLogged(t, result, "another daemon has taken over")
+	c.awaitMirrored("notes")
 	m.assertCopiedOnce()
-	m.assertEqual("accounts", "ledger")
+	if logs := c.Close(); !strings.Contains(logs, "another daemon has taken over") {
+		t.Errorf("no node was fenced:\n%s", logs)
+	}
 }
 
 func TestPauseAndResyncSurviveAFailover(t *testing.T) {
