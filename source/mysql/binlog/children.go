@@ -2,7 +2,6 @@ package binlog
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/cdc-sinkd/cdc-sinkd/source"
 	"github.com/cdc-sinkd/cdc-sinkd/source/mysql/codec"
@@ -33,20 +32,4 @@ func (x childIndex) remove(dialect *dialect, w *watch) {
 			delete(x, ancestor)
 		}
 	}
-}
-
-// childrenOf takes a table, or a whole namespace if id has no name.
-func (s *watchSet) childrenOf(id source.TableID) []child {
-	key := s.dialect.key(id)
-	if key.Name != "" {
-		return s.children[key]
-	}
-	var all []child
-	for parent, children := range s.children {
-		if parent.Namespace == key.Namespace {
-			all = append(all, children...)
-		}
-	}
-	slices.SortFunc(all, func(a, b child) int { return strings.Compare(a.table.ID.String(), b.table.ID.String()) })
-	return all
 }

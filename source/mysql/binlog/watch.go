@@ -84,5 +84,5 @@ func (s *watchSet) bind(table *tableMap) {
 	if w := s.find(table.id); w != table.watch {
 		table.watch, table.decoder = w, nil
 	}
-	table.children, table.boundAt = s.childrenOf(table.id), s.version
+	table.children, table.boundAt = s.children[s.dialect.key(table.id)], s.version
 }
