@@ -20,10 +20,12 @@ func newStatusCommand() *cobra.Command {
 		Short: "Show the position, the lag and each table's state",
 		Long:  "Show the position, the lag and each table's state, whether or not a daemon runs.",
 		Example: `  cdc-sinkd status shop.yaml
+  cdc-sinkd status shop.yaml --watch
   cdc-sinkd status shop.yaml --json | jq '.tables[] | select(.state == "parked")'`,
 		Args: argumentsOfUse,
 	}
 	asJSON := addJSONFlag(command)
+	watch := command.Flags().Bool("watch", false, "show it again every two seconds, until Ctrl-C")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		cfg, err := config.Load(args[0])
 		if err != nil {
@@ -32,6 +34,9 @@ func newStatusCommand() *cobra.Command {
 		}
 		if err != nil {
 			return err
+		}
+		if *watch {
+			return watchStatus(command, cfg, *asJSON)
 		}
 		report, err := pipeline.Status(command.Context(), cfg)
 		if err != nil {
@@ -43,7 +48,7 @@ func newStatusCommand() *cobra.Command {
 }
 
 func describeStatus(p *page, report status.Report) {
-	if report.Checkpoint == 0 && len(report.Tables) == 0 {
+	if report.Checkpoint == 0 && len(report.Tables) == 0 && report.Cluster == nil && report.Problem == "" {
 		p.line("The pipeline %s has not run on this warehouse yet. Start it with `cdc-sinkd run`.", report.Pipeline)
 		return
 	}
@@ -91,7 +96,7 @@ func describeCluster(cluster status.Cluster) [][]string {
 	}
 	return [][]string{
 		{"Node", cluster.Node},
-		{"Leader", cmp.Or(cluster.Leader, "none; an election is under way")},
+		{"Leader", cmp.Or(cluster.Leader, "none")},
 		{"Members", strings.Join(members, ", ")},
 	}
 }

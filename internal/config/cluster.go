@@ -132,9 +132,7 @@ func (c *Cluster) readSecurity(b *block) bool {
 		secret.refuse(secret.name()+" is set beside certificates", "keep one of the two")
 	case files.CertificateFile == "" || files.KeyFile == "" || files.CAFile == "":
 		b.found.fault(b.at, b.name+" has only some of tls.certificate, tls.key and tls.ca", "set all three")
-	case strings.Contains(files.CertificateFile+files.KeyFile+files.CAFile, "-----BEGIN"):
-		// The error of opening it would show the key.
-		b.found.fault(b.at, b.name+" has PEM text in place of a path", "name the files, without ${file:...}")
+	case refusePEMText(b, files.CertificateFile+files.KeyFile+files.CAFile):
 	default:
 		if _, _, err := files.Load(); err != nil {
 			b.found.fault(b.at, b.name+": "+err.Error(), "name local PEM files that this user can read")

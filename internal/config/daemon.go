@@ -4,10 +4,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"math"
-	"net"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -19,7 +17,6 @@ const (
 	defaultCheckpointInterval = 10 * time.Second
 	defaultMemoryBytes        = 512 << 20
 	leastMemoryBytes          = 32 << 20
-	defaultHTTPListen         = "127.0.0.1:9470"
 	maxIDLength               = 64
 )
 
@@ -34,8 +31,7 @@ func readDaemon(b *block, pipelineName string) Daemon {
 	d.CheckpointInterval = readCheckpointInterval(b.take("checkpoint.interval"))
 	d.MemoryBytes = readMemory(b.take("memory"))
 	d.StateDir = b.take("state.dir").folder(filepath.Join(".cdc-sinkd", d.ID))
-	listen := b.take("http.listen")
-	d.HTTPListen, d.HTTPListenIsDefault = readListen(listen), listen == nil
+	d.HTTP = readHTTP(b)
 	d.CopyRowsPerSecond = b.take("copy.max-rows-per-second").integer(0, 0, math.MaxInt32)
 	d.Cluster = readCluster(b)
 	b.refuseUnbuilt("remove it, and tables are copied again without approval", "copy.approve-above")
@@ -86,19 +82,4 @@ func readMemory(e *entry) int64 {
 		e.rejectValue("is too little", fmt.Sprintf("write at least %dMiB", leastMemoryBytes>>20))
 	}
 	return size
-}
-
-func readListen(e *entry) string {
-	address := e.nonEmpty(defaultHTTPListen)
-	if strings.EqualFold(address, "off") {
-		return ""
-	}
-	_, port, err := net.SplitHostPort(address)
-	if err == nil {
-		_, err = strconv.ParseUint(port, 10, 16)
-	}
-	if err != nil {
-		e.rejectValue("is not an address", "write host:port, as in "+defaultHTTPListen+", or off")
-	}
-	return address
 }

@@ -67,10 +67,7 @@ type Daemon struct {
 	CheckpointInterval time.Duration
 	MemoryBytes        int64
 	StateDir           string
-	// HTTPListen is empty when HTTP is off.
-	HTTPListen string
-	// HTTPListenIsDefault says that the file did not ask for the address.
-	HTTPListenIsDefault bool
+	HTTP               HTTP
 	// CopyRowsPerSecond is 0 for no limit.
 	CopyRowsPerSecond int64
 	// Cluster is nil for a single node.

@@ -74,7 +74,7 @@ func TestTheExampleShowsTheDefaults(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	example.Daemon.HTTPListenIsDefault = true
+	example.Daemon.HTTP.ListenIsDefault = true
 	if defaults := mustLoad(t, edit("hostname: db", "hostname: 127.0.0.1")); !reflect.DeepEqual(example, defaults) {
 		t.Errorf("example  %+v\ndefaults %+v", example, defaults)
 	}
@@ -168,6 +168,9 @@ func TestEachMistakeGivesOneFaultAtItsPlace(t *testing.T) {
 		{withDaemon("checkpoint.interval: 10"), "14:24", "no unit"},
 		{withDaemon("checkpoint: {interval: 1s}"), "14:3", "checkpoint.interval"},
 		{withDaemon("id: ../up"), "14:7", "cannot name a folder"},
+		{withDaemon("http.token: hunter2 too"), "14:15", "has a space"},
+		{withDaemon("http.tls.key: key.pem"), "13:1", "set both"},
+		{withDaemon("http.tls.key: -----BEGIN hunter2\n  http.tls.certificate: a"), "13:1", "in place of a path"},
 		{withDaemon("http.listen: 9470"), "14:16", "host:port"},
 		{minimal + "daemon: &loop\n  id: *loop\n", "13:9", "block of keys"},
 		{minimal + "  state." + bomb + "daemon: {id: *a59}\n", "72:14", "is a list"},

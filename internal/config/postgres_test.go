@@ -22,7 +22,7 @@ func TestThePostgresExampleShowsTheDefaults(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	example.Daemon.HTTPListenIsDefault = true
+	example.Daemon.HTTP.ListenIsDefault = true
 	if defaults := mustLoad(t, editPostgres("hostname: db", "hostname: 127.0.0.1")); !reflect.DeepEqual(example, defaults) {
 		t.Errorf("example  %+v\ndefaults %+v", example, defaults)
 	}

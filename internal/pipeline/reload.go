@@ -63,7 +63,7 @@ func needRestart(old, next *config.Pipeline) (keys []string) {
 		{"daemon.id", old.Daemon.ID, next.Daemon.ID},
 		{"the warehouse", old.Sink.Warehouse, next.Sink.Warehouse},
 		{"daemon.state.dir", old.Daemon.StateDir, next.Daemon.StateDir},
-		{"daemon.http.listen", old.Daemon.HTTPListen, next.Daemon.HTTPListen},
+		{"the daemon.http keys", old.Daemon.HTTP, next.Daemon.HTTP},
 		{"daemon.cluster", old.Daemon.Cluster, next.Daemon.Cluster},
 	} {
 		if !reflect.DeepEqual(setting.old, setting.next) {

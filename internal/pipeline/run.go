@@ -211,19 +211,19 @@ func (d *daemon) keepLock(unlock func(), err error) error {
 }
 
 func (d *daemon) serve(ctx context.Context, settings config.Daemon) error {
-	if settings.HTTPListen == "" {
+	if settings.HTTP.Listen == "" {
 		return nil
 	}
 	ctx = context.WithoutCancel(ctx) // status is served during the last checkpoint too
 	http, err := server.Start(server.Options{
-		Listen: settings.HTTPListen, Gatherer: d.registry, Logger: d.logger,
+		HTTP: settings.HTTP, Gatherer: d.registry, Logger: d.logger,
 		Status: func() status.Report { return d.report(ctx) }, Ready: d.ready,
 	})
 	switch {
 	case err == nil:
 		d.releases = append(d.releases, func() { _ = http.Close() }) // the run is over either way
 		d.logger.Info("serving metrics and status", "address", http.Address())
-	case settings.HTTPListenIsDefault:
+	case settings.HTTP.ListenIsDefault:
 		// A second pipeline on a host should run without being told to pick a port.
 		d.logger.Warn("running without metrics", "error", err)
 		return nil

@@ -29,8 +29,8 @@ func Status(ctx context.Context, cfg *config.Pipeline) (status.Report, error) {
 			return live, nil
 		}
 	}
-	if state.Number > 0 && cfg.Daemon.HTTPListen != "" {
-		if live, err := server.FetchStatus(ctx, cfg.Daemon.HTTPListen); err == nil && live.UUID == state.UUID {
+	if state.Number > 0 && cfg.Daemon.HTTP.Listen != "" {
+		if live, err := server.FetchStatus(ctx, cfg.Daemon.HTTP); err == nil && live.UUID == state.UUID {
 			return live, nil
 		}
 	}

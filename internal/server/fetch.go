@@ -2,7 +2,9 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -10,6 +12,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/cdc-sinkd/cdc-sinkd/internal/config"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/status"
 )
 
@@ -20,16 +23,16 @@ const (
 
 // FetchStatus asks the daemon that listens on an address for its report. The caller checks
 // that the report is of the pipeline it means, since another may hold the address.
-func FetchStatus(ctx context.Context, listen string) (status.Report, error) {
-	report, err := fetchStatus(ctx, listen)
+func FetchStatus(ctx context.Context, settings config.HTTP) (status.Report, error) {
+	report, err := fetchStatus(ctx, settings)
 	if err != nil {
-		return status.Report{}, fmt.Errorf("ask the daemon at %s: %w", listen, err)
+		return status.Report{}, fmt.Errorf("ask the daemon at %s: %w", settings.Listen, err)
 	}
 	return report, nil
 }
 
-func fetchStatus(ctx context.Context, listen string) (report status.Report, err error) {
-	host, port, err := net.SplitHostPort(listen)
+func fetchStatus(ctx context.Context, settings config.HTTP) (report status.Report, err error) {
+	host, port, err := net.SplitHostPort(settings.Listen)
 	if err != nil {
 		return report, err
 	}
@@ -38,14 +41,24 @@ func fetchStatus(ctx context.Context, listen string) (report status.Report, err 
 		host = "127.0.0.1"
 	}
 	target := url.URL{Scheme: "http", Host: net.JoinHostPort(host, port), Path: statusPath}
+	// A bare transport uses no proxy and follows no redirect.
+	transport := &http.Transport{DisableKeepAlives: true}
+	if settings.CertificateFile != "" {
+		target.Scheme = "https"
+		if transport.TLSClientConfig, err = trustOnly(settings); err != nil {
+			return report, err
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
 	if err != nil {
 		return report, err
 	}
-	// A bare transport uses no proxy and follows no redirect.
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	if token := settings.Token.Reveal(); token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return report, err
 	}
@@ -55,4 +68,19 @@ func fetchStatus(ctx context.Context, listen string) (report status.Report, err 
 	}
 	err = json.NewDecoder(io.LimitReader(response.Body, maxReportBytes)).Decode(&report)
 	return report, err
+}
+
+// trustOnly accepts the file's own certificate, which need not name the address that reaches it from here.
+func trustOnly(settings config.HTTP) (*tls.Config, error) {
+	own, err := tls.LoadX509KeyPair(settings.CertificateFile, settings.KeyFile)
+	return &tls.Config{
+		MinVersion:         tls.VersionTLS12,
+		InsecureSkipVerify: true, //nolint:gosec // VerifyConnection is stricter
+		VerifyConnection: func(state tls.ConnectionState) error {
+			if !state.PeerCertificates[0].Equal(own.Leaf) {
+				return errors.New("it has another certificate than daemon.http.tls.certificate")
+			}
+			return nil
+		},
+	}, err
 }

@@ -1,24 +1,24 @@
-// Package server serves a daemon's metrics, health and status over HTTP.
+// Package server serves a daemon's metrics, health, status and status page over HTTP.
 //
 // Invariants:
 //   - No route changes anything, and only GET and HEAD are answered.
 //   - A slow or silent client holds its connection for a bounded time.
+//   - With a token, nothing about the pipeline is told without it.
 package server
 
 import (
 	"context"
-	"encoding/json"
+	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/cdc-sinkd/cdc-sinkd/internal/config"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/status"
 )
 
@@ -33,7 +33,7 @@ const (
 
 // Options configure a Server. The functions are called from many goroutines.
 type Options struct {
-	Listen   string
+	config.HTTP
 	Gatherer prometheus.Gatherer
 	Status   func() status.Report
 	Ready    func() bool
@@ -55,6 +55,13 @@ func Start(options Options) (*Server, error) {
 	listener, err := net.Listen("tcp", options.Listen)
 	if err != nil {
 		return nil, fmt.Errorf(`serve HTTP: %w; set daemon.http.listen to a free address of this host, or to "off"`, err)
+	}
+	if options.CertificateFile != "" {
+		listener = tls.NewListener(listener, &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+			// Read for each connection, so that renewing it needs no restart.
+			certificate, err := tls.LoadX509KeyPair(options.CertificateFile, options.KeyFile)
+			return &certificate, err
+		}})
 	}
 	s := &Server{
 		http: &http.Server{
@@ -88,31 +95,4 @@ func (s *Server) Close() error {
 	}
 	<-s.stopped
 	return err
-}
-
-// The handlers drop errors in writing, which only mean that the client has gone.
-func routes(options Options) http.Handler {
-	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(options.Gatherer, promhttp.HandlerOpts{}))
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = io.WriteString(w, "ok\n")
-	})
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if !options.Ready() {
-			http.Error(w, "not ready", http.StatusServiceUnavailable)
-			return
-		}
-		_, _ = io.WriteString(w, "ok\n")
-	})
-	mux.HandleFunc("GET "+statusPath, func(w http.ResponseWriter, _ *http.Request) {
-		body, err := json.Marshal(options.Status())
-		if err != nil {
-			http.Error(w, "encode the status: "+err.Error(), http.StatusInternalServerError)
-			return
-		}
-		w.Header().Set("Content-Type", "application/json")
-		w.Header().Set("Cache-Control", "no-store")
-		_, _ = w.Write(append(body, '\n'))
-	})
-	return mux
 }
