@@ -1,6 +1,15 @@
-.PHONY: build test soak lint demo bench clean
+.PHONY: build test soak lint demo bench dist image clean
 
 SHELL_SCRIPTS := .ci/run scripts/fetch $(wildcard scripts/*.sh scripts/recipes/*.sh)
+
+VERSION = $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+DIST = dist
+PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+ARCH = $(shell go env GOARCH)
+CA_BUNDLE = /etc/ssl/certs/ca-certificates.crt
+
+# Unlike abspath, this keeps a path with spaces whole.
+absolute = $(if $(filter /%,$(firstword $1)),,$(CURDIR)/)$1
 
 build:
 	CGO_ENABLED=0 go build -o bin/cdc-sinkd ./cmd/cdc-sinkd
@@ -16,6 +25,7 @@ soak:
 lint:
 	"$$(scripts/fetch golangci-lint)/bin/golangci-lint" run ./...
 	go vet ./...
+	go -C deploy/image vet .
 	"$$(scripts/fetch script-linters)/bin/ruff" check .
 	"$$(scripts/fetch script-linters)/bin/ruff" format --check .
 	"$$(scripts/fetch script-linters)/bin/mypy" .
@@ -29,5 +39,15 @@ demo: build
 bench: build
 	@go run ./e2e/bench $(BENCH_FLAGS)
 
+# For example: make dist VERSION=v1.2.3 PLATFORMS=linux/arm64
+dist:
+	scripts/dist.sh '$(DIST)' '$(VERSION)' $(PLATFORMS)
+
+# The Dockerfile's image, as an archive, without a container engine. For example: make image ARCH=arm64
+image:
+	scripts/release-binary.sh '$(VERSION)' 'linux/$(ARCH)' '$(DIST)/linux-$(ARCH)/cdc-sinkd'
+	go -C deploy/image run . -version '$(VERSION)' -arch '$(ARCH)' -certificates '$(call absolute,$(CA_BUNDLE))' \
+		-binary '$(call absolute,$(DIST))/linux-$(ARCH)/cdc-sinkd' -o '$(call absolute,$(DIST))/cdc-sinkd-$(VERSION)-image-$(ARCH).tar'
+
 clean:
-	rm -rf bin
+	rm -rf bin dist

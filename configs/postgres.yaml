@@ -11,6 +11,7 @@ source:
   slot.name: shop_lake                     # required; also names the publication
   connect.timeout: 30s                     # duration: ms, s, min, h or d
   connection.pool.size: 20                 # connections, at most
+  schema-change.enabled: true              # false acts as schema.change.behavior: ignore
   scan.startup.mode: initial               # copy each table, then follow the WAL
   debezium.database.sslmode: prefer        # or disable, allow, require, verify-ca, verify-full
   # debezium.database.sslrootcert: ca.pem  # for the verify modes; default: the system's CAs
@@ -20,6 +21,8 @@ sink:
   catalog.properties.metastore: filesystem
   catalog.properties.warehouse: ./warehouse   # required; a local folder
   # table.properties.bucket: 4             # any Paimon table option; default: about one bucket per GB
+  # include.schema.changes: [add.column]   # the kinds of schema change to apply; see docs/events.md
+  # exclude.schema.changes: [drop.table]   # the kinds to leave out
 
 pipeline:
   name: shop                               # default: Flink CDC Pipeline Job
@@ -31,4 +34,9 @@ daemon:
   memory: 512MiB                           # size: MiB or GiB; at least 32MiB
   state.dir: .cdc-sinkd/shop               # default: .cdc-sinkd/<id>; safe to lose
   http.listen: 127.0.0.1:9470              # "off" for none
+  # http.token: ${env:HTTP_TOKEN}          # a bearer token for the metrics and the status; default: none
+  # http.tls.certificate: http.pem         # these two PEM files turn on HTTPS; default: plain HTTP
+  # http.tls.key: http-key.pem
+  http.pprof: false                        # serve Go's profiles under /debug/pprof/
   copy.max-rows-per-second: 0              # rows per second; 0 is no limit
+  # cluster:                               # default: a single node; see cluster.yaml

@@ -58,7 +58,7 @@ Exit codes: 0 done; 1 failed; 2 bad usage or pipeline file; 3 finished, but a ta
 		// A misspelt verb is then named as such, rather than the first of its flags.
 		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
 	}
-	root.SetHelpCommand(&cobra.Command{Use: "help [VERB]", Short: "Show a verb's flags and examples", RunE: showHelp})
+	root.SetHelpCommand(&cobra.Command{Use: "help [VERB]", Short: "Show a verb's flags and examples", RunE: showHelp, ValidArgsFunction: completeVerb})
 	root.Flags().Bool("version", false, "print the version")
 	root.SetVersionTemplate("cdc-sinkd {{.Version}}\n")
 	inOurWords := strings.NewReplacer("\n  {{.CommandPath}} [command]", "", "[command]", "VERB", "Available Commands", "Verbs", "a command", "a verb")
@@ -66,7 +66,8 @@ Exit codes: 0 done; 1 failed; 2 bad usage or pipeline file; 3 finished, but a ta
 	root.SetFlagErrorFunc(explainFlagError)
 	root.AddCommand(newInitCommand(), newCheckCommand(), newRunCommand(), newStatusCommand(), newTeardownCommand(),
 		newVerifyCommand(), newResyncCommand(), newPauseCommand(), newResumeCommand(),
-		newTablesCommand(), newSnapshotsCommand(), newScanCommand())
+		newTablesCommand(), newSnapshotsCommand(), newScanCommand(), newCompletionCommand())
+	offerCompletions(root)
 	return root
 }
 
