@@ -99,11 +99,9 @@ func (c sqlCase) run(m *mirror) {
 		run := m.expectExit(exitCode, "run", m.File, "--until-caught-up")
 		after := m.status()
 		m.assertConverged(after, b.parks, m.assertMirrors)
-		if strictCopies(c.name) {
-			b.checkCopies(m, before, after, run)
-			if b.lists != nil {
-				m.assertHoldsOnly(b.lists...)
-			}
+		b.checkCopies(m, before, after, run)
+		if b.lists != nil {
+			m.assertHoldsOnly(b.lists...)
 		}
 		before = after
 	}

@@ -93,7 +93,7 @@ func runSeed(t *testing.T, source *testbed.Server, seed int) {
 			r.converge(r.assertMirrors)
 		}
 		generator.Synced()
-		if logIsEnough && strictCopies("generated") {
+		if logIsEnough {
 			r.assertCopiedOnce()
 		}
 		if t.Failed() {
