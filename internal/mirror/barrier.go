@@ -33,6 +33,8 @@ type checkpoints struct {
 	removals []*table
 	// raised and done count this run's barriers and finished checkpoints.
 	raised, done int64
+	// backlogApplied says that the stream has reached the position that the source had at the start.
+	backlogApplied bool
 	// urgent says that the next checkpoint need not wait out the interval. waiters run after it.
 	urgent  bool
 	waiters []func()
@@ -73,6 +75,10 @@ func (m *Mirror) checkpointDue() bool {
 	c := &m.checkpoints
 	if c.inFlight {
 		return false
+	}
+	// Readers have waited through a restart or a failover, so the backlog is published as soon as it is applied.
+	if !c.backlogApplied && m.position.Covers(m.target) {
+		c.backlogApplied, c.started = true, time.Time{}
 	}
 	// Finished copies need not wait out the interval.
 	if _, anyDue := m.copiesDone(); anyDue || c.urgent || m.healingDue() {
