@@ -119,7 +119,8 @@ func (c cutTable) settle(replaced bool) Outcome {
 	outcome := Outcome{Table: t.options.Name, Schema: c.schema, Private: c.fate == withheld, Replace: c.fate == promoted}
 	switch {
 	case c.paused:
-		outcome.Held = &Held{Schemas: c.evolved}
+		// What is published with it is compactions from before the pause.
+		outcome.Schema, outcome.Held = t.settled, &Held{Schemas: c.evolved}
 	case c.fate == promoted:
 		t.setBase(c.base)
 		outcome.Evolved = c.evolved

@@ -115,15 +115,17 @@ func (t *Table) Close(keep bool) {
 	t.writer.mu.Lock()
 	delete(t.writer.open, t)
 	t.writer.mu.Unlock()
+	keep = keep && !t.pausing && t.next != withheld
 	switch {
-	case t.next != appended:
-		t.next = abandoned
-	case keep && !t.pausing:
+	case keep && t.next == promoted: // it was truncated
+	case keep:
 		t.next = finished
-	default:
+	case t.next == appended:
 		t.next = discarded
+	default:
+		t.next = abandoned
 	}
-	if t.next != finished {
+	if !keep {
 		for b := range t.writer.buffered {
 			if b.table == t {
 				b.takeBuffer()

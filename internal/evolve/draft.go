@@ -17,6 +17,7 @@ type draft struct {
 	change *source.Redefinition
 	// copying says that no present file will be read under the result.
 	copying bool
+	needed  []int
 
 	columns   []column
 	highestID int
@@ -62,7 +63,7 @@ func (d *draft) revise() error {
 				return err
 			}
 		}
-		wanted := isNew && !d.policy.Skips(AddColumn) || slices.Contains(arriving, f) || d.isKey(f)
+		wanted := isNew && !d.policy.Skips(AddColumn) || slices.Contains(arriving, f) || d.isNeeded(f)
 		if wanted && d.fedBy(f) < 0 {
 			d.add(f)
 		}
@@ -99,7 +100,7 @@ func (d *draft) reviseColumn(col *column, before int) (stays bool, arrives []int
 	stale := slices.Contains(d.change.Stale, f)
 	switch {
 	case field.Type == old.Type && !stale:
-	case p.Skips(AlterColumn) && !d.isKey(f):
+	case p.Skips(AlterColumn) && !d.isNeeded(f):
 		col.lagging = col.lagging || stale
 	default:
 		d.retype(col, stale)
@@ -181,6 +182,8 @@ func (d *draft) newID() int {
 }
 
 func (d *draft) isKey(f int) bool { return slices.Contains(d.change.Table.Key, f) }
+
+func (d *draft) isNeeded(f int) bool { return d.isKey(f) || slices.Contains(d.needed, f) }
 
 func (d *draft) fedBy(f int) int {
 	return slices.IndexFunc(d.columns, func(col column) bool { return col.source == f })

@@ -31,8 +31,9 @@ func (p Policy) Follow(was Layout, change *source.Redefinition) (Layout, error) 
 
 // Fresh is the layout for a new copy of a table. present is the sink's schema, or nil. Columns
 // match by name, and only what the policy skips outlasts the copy. The result's schema has
-// present's id and options. Any error is a StopError.
-func (p Policy) Fresh(table *source.Table, present *paimon.Schema) (Layout, error) {
+// present's id and options. It holds the needed fields, like the key, whatever the policy skips.
+// Any error is a StopError.
+func (p Policy) Fresh(table *source.Table, present *paimon.Schema, needed ...int) (Layout, error) {
 	if present == nil {
 		// Field ids start at 1, since Parquet files cannot carry the id 0.
 		p, present = Policy{}, &paimon.Schema{}
@@ -50,7 +51,7 @@ func (p Policy) Fresh(table *source.Table, present *paimon.Schema) (Layout, erro
 		}
 	}
 	d := newDraft(p, Layout{Table: before, Schema: present}, change)
-	d.copying = true
+	d.copying, d.needed = true, needed
 	err := d.revise()
 	if err == nil && !d.keepsKey() {
 		err = p.Check(AlterColumn, "its key changed")

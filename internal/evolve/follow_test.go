@@ -164,3 +164,16 @@ func TestProjectionFitsRowsToTheSink(t *testing.T) {
 		t.Errorf("differences = %q, want a kept column, a kept type, a column left out and the order", differences)
 	}
 }
+
+func TestANeededFieldIsHeldWhateverIsSkipped(t *testing.T) {
+	table := redefine(t, &source.Table{}, "*id a:BIGINT b:BIGINT c d").Table
+	layout, err := ignore.Fresh(table, first(t).Schema, 1, 3)
+	if got := show(layout, err); got != "*id#1 a#4:BIGINT b#3 c#5" {
+		t.Fatal(got)
+	}
+	for field, want := range []bool{true, true, false, true, false} {
+		if layout.Holds(field) != want {
+			t.Errorf("Holds(%d) = %t", field, !want)
+		}
+	}
+}

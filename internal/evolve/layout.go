@@ -40,6 +40,22 @@ func (l Layout) column(field int) int {
 	return slices.Index(l.Sources, field)
 }
 
+// Holds reports whether the sink has a field's value, as it is, in every row.
+func (l Layout) Holds(field int) bool {
+	c := l.column(field)
+	return c >= 0 && l.Schema.Fields[c].Type == l.Table.Fields[field].Type && !slices.Contains(l.Lagging, l.Schema.Fields[c].ID)
+}
+
+// HoldsAll reports whether it does so for every field.
+func (l Layout) HoldsAll() bool {
+	for field := range l.Table.Fields {
+		if !l.Holds(field) {
+			return false
+		}
+	}
+	return true
+}
+
 // Differences has a sentence for each way in which the sink departs from the source.
 func (l Layout) Differences() (differences []string) {
 	add := func(format string, arguments ...any) {

@@ -64,6 +64,11 @@ func (m *Mirror) followDDL(t *table, notice source.Notice) error {
 		if err := m.options.Policy.Check(evolve.DropTable, "it was dropped"); err != nil && !m.isShadow(t) {
 			return err
 		}
+		// What a pause holds back is now the only copy of those rows.
+		if t.status.Paused {
+			t.feed.trees.Resume()
+			m.checkpoints.mustPrecedePlanning(t)
+		}
 	}
 	return errors.New(notice.Cause)
 }
@@ -105,6 +110,7 @@ func (m *Mirror) truncate(t *table) (err error) {
 			return err
 		}
 		layout.Lagging = nil
+		m.checkpoints.mustPrecedePlanning(t)
 		m.options.Logger.Info("the table was truncated", "table", t.id.String())
 	}
 	m.replan(t, layout)

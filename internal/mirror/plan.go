@@ -66,7 +66,14 @@ func (p Planner) Plan(ctx context.Context, id source.TableID, approved bool) (pl
 	}
 	policy := p.Policy
 	policy.Stop = policy.Stop && !approved
-	layout, err := policy.Fresh(definition, present)
+	// Cascades are found by the foreign keys' values in the mirror.
+	var needed []int
+	if reader, ok := p.Source.(source.CascadeReader); ok {
+		if needed, err = reader.CascadeColumns(definition); err != nil {
+			return nil, false, err
+		}
+	}
+	layout, err := policy.Fresh(definition, present, needed...)
 	if err != nil {
 		return nil, false, err
 	}

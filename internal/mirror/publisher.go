@@ -15,6 +15,9 @@ import (
 	"github.com/cdc-sinkd/cdc-sinkd/writer"
 )
 
+// ErrUnpublished says that a run has recorded all its work, but could not publish some table's.
+var ErrUnpublished = errors.New("a table is left unpublished")
+
 // publisher does a checkpoint's slow part: the record, then the snapshots. It belongs to
 // the checkpoint in flight, and otherwise to the loop.
 type publisher struct {
@@ -24,6 +27,8 @@ type publisher struct {
 	queues    map[paimon.TableName]*queue
 	// active has the queues with changes, and those whose last record still lists some.
 	active map[paimon.TableName]*queue
+	// removed has the deleted sinks whose entries the next record drops.
+	removed []paimon.TableName
 }
 
 // queue is one sink's changes, on their way to snapshots.
@@ -74,13 +79,13 @@ func (p *publisher) queue(sink paimon.TableName) *queue {
 }
 
 // recordsWork reports whether the newest record lists any work, published since or not.
-func (p *publisher) recordsWork() bool { return len(p.active) > 0 }
+func (p *publisher) recordsWork() bool { return len(p.active)+len(p.removed) > 0 }
 
 // failure is why work is still unpublished, or nil.
 func (p *publisher) failure() error {
 	for _, q := range p.active {
 		if len(q.Unpublished) > 0 {
-			return warehouseFailure(q.err)
+			return fmt.Errorf("%w: %w", ErrUnpublished, warehouseFailure(q.err))
 		}
 	}
 	return nil
@@ -191,6 +196,10 @@ func (p *publisher) enqueue(ctx context.Context, change commit.Change) {
 
 // record appends update, together with all the work that is unpublished.
 func (p *publisher) record(ctx context.Context, header checkpoint.Header, update checkpoint.Entries) (err error) {
+	for _, sink := range p.removed {
+		update[sinkEntry(sink)] = nil
+	}
+	p.removed = nil
 	for sink, q := range p.active {
 		if update[sinkEntry(sink)], err = json.Marshal(q.savedSink); err != nil {
 			return fmt.Errorf("save the changes of %s: %w", sink, err)

@@ -98,6 +98,7 @@ func (m *Mirror) takeOver(ctx context.Context, state checkpoint.State, saved sav
 
 // restore resumes a table where it can, and else has it copied.
 func (m *Mirror) restore(ctx context.Context, saved savedTable) error {
+	saved.Stopped = saved.Stopped && m.options.Policy.Stop
 	t := m.addTable(saved.Source, saved.Status)
 	misfit := "the position is lost"
 	if saved.Plan != nil && m.stream != nil {
@@ -123,7 +124,7 @@ func (m *Mirror) restore(ctx context.Context, saved savedTable) error {
 	case !matches:
 		m.options.Logger.Info("the pipeline file no longer names the table; its mirror is kept", "table", t.id.String())
 		m.forget(t)
-	case t.status.State == tablestate.Dropped, t.status.Stopped && m.options.Policy.Stop:
+	case t.status.State == tablestate.Dropped, t.status.Stopped:
 	case t.status.State != tablestate.Streaming:
 		m.queueCopy(t, 0)
 	case misfit != "":

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cdc-sinkd/cdc-sinkd/internal/cast"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
 	"github.com/cdc-sinkd/cdc-sinkd/lsm"
 )
@@ -15,37 +14,25 @@ func (m *Mirror) searchMirror(t *table, fields []int, mayHold func(bounds *row.B
 	plan := t.feed.plan
 	var search lsm.Search
 	var places []int
-	var types []row.Type
 	for _, field := range slices.Concat(plan.Table.Key, fields) {
-		column := t.feed.projection.SinkColumn(field)
-		if column < 0 {
-			return fmt.Errorf("a foreign key has changed rows, and the mirror lacks its column %q", plan.Table.Fields[field].Name)
+		if !plan.Holds(field) {
+			return fmt.Errorf("a foreign key has changed rows, and the mirror lacks values of its column %q", plan.Table.Fields[field].Name)
 		}
+		column := t.feed.projection.SinkColumn(field)
 		if !slices.Contains(search.Columns, column) {
 			search.Columns = append(search.Columns, column)
 		}
-		places, types = append(places, slices.Index(search.Columns, column)), append(types, plan.Table.Fields[field].Type)
+		places = append(places, slices.Index(search.Columns, column))
 	}
-	if first := len(plan.Table.Key); mayHold != nil && plan.Schema.Fields[search.Columns[places[first]]].Type == types[first] {
-		search.By, search.MayHold = places[first], mayHold
+	if mayHold != nil {
+		search.By, search.MayHold = places[len(plan.Table.Key)], mayHold
 	}
 	view, err := m.view(t)
 	if err != nil {
 		return err
 	}
 	defer view.Close()
-	converted := row.NewBatch(types)
-	return view.Search(m.inbox.ctx, search, func(stored *row.Batch) error {
-		rows := stored.Select(places)
-		converted.Reset()
-		for c := range rows.Columns {
-			if rows.Columns[c].Type != types[c] {
-				cast.Append(&converted.Columns[c], &rows.Columns[c])
-				rows.Columns[c] = converted.Columns[c]
-			}
-		}
-		return found(rows)
-	})
+	return view.Search(m.inbox.ctx, search, func(stored *row.Batch) error { return found(stored.Select(places)) })
 }
 
 // doubtRows makes the chosen rows of searchMirror doubtful, and reads them once they are many.

@@ -37,9 +37,9 @@ func (m *Mirror) forgetRemoved(removed []*table) {
 
 // remove deletes a sink that is the pipeline's own, with whatever it had yet to publish.
 func (p *publisher) remove(ctx context.Context, sink paimon.TableName) {
-	if q := p.queues[sink]; q != nil {
-		q.Unpublished, p.active[sink] = nil, q
-	}
+	delete(p.queues, sink)
+	delete(p.active, sink)
+	p.removed = append(p.removed, sink)
 	_, err := p.options.ownSchema(ctx, sink)
 	if err == nil {
 		err = p.options.Catalog.DropTable(ctx, sink)

@@ -66,6 +66,9 @@ func (m *Mirror) nextSweep() (next *table) {
 func (m *Mirror) startSweep(t *table) {
 	f, table, started := t.feed, t.feed.plan.Table, m.options.Clock.Now()
 	columns, err := m.cascadeColumns(t)
+	if f.plan.KeepsRows {
+		err = errors.New("a foreign key has changed rows that cannot be told from those kept after a TRUNCATE")
+	}
 	if err != nil {
 		m.outdate(t, err.Error(), false)
 		return

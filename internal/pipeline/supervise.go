@@ -96,6 +96,9 @@ func (d *daemon) mayRetry(err error) bool {
 	if d.cluster != nil {
 		return true
 	}
+	if d.options.UntilCaughtUp && errors.Is(err, mirror.ErrUnpublished) {
+		return false // the other tables' progress would renew the patience for ever
+	}
 	_, isOfAFile := errors.AsType[*fs.PathError](err)
 	return !errors.Is(err, checkpoint.ErrFenced) && (isOfAFile || errors.Is(err, mirror.ErrWarehouse) || errors.Is(err, source.ErrUnavailable))
 }

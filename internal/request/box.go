@@ -117,11 +117,15 @@ func (b Box) Collect(ctx context.Context, answers Answers) (Delivery, error) {
 		if errors.Is(err, fs.ErrNotExist) {
 			continue // it was withdrawn
 		}
-		if err != nil {
-			return Delivery{}, fmt.Errorf("read a request: %w", err)
-		}
 		letter := Letter{ID: id}
-		letter.Request, letter.Fault = decode(content)
+		switch {
+		case errors.Is(err, fs.ErrPermission):
+			letter.Fault = fmt.Errorf("the daemon may not read the request: %w; ask as the user that runs it", err)
+		case err != nil:
+			return Delivery{}, fmt.Errorf("read a request: %w", err)
+		default:
+			letter.Request, letter.Fault = decode(content)
+		}
 		d.Letters = append(d.Letters, letter)
 	}
 	return d, nil
