@@ -96,7 +96,7 @@ func TestABinaryInstalledFromGitMirrorsSoak(t *testing.T) {
 	testbed.Must(t, err)
 	clone, bin := t.TempDir(), t.TempDir()
 	mustOutput(t, clone, nil, "git", "clone", "--quiet", "file://"+origin, ".")
-	mustOutput(t, clone, []string{"GOBIN=" + bin}, "go", "install", "./cmd/cdc-sinkd")
+	mustOutput(t, clone, []string{"GOBIN=" + bin}, "go", "install", "-buildvcs=auto", "./cmd/cdc-sinkd") // the default, whatever GOFLAGS says
 	testbed.Must(t, os.RemoveAll(clone))
 	assertBinaryMirrors(t, filepath.Join(bin, "cdc-sinkd"), "v")
 }
