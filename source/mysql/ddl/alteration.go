@@ -9,6 +9,8 @@ import (
 type Alteration struct {
 	// Columns is in the statement's order.
 	Columns []ColumnChange
+	// Defaulted has the columns given a default by a clause of its own, which fills one that the statement adds.
+	Defaulted []string
 
 	AddedIndexes   []Index
 	DroppedIndexes []string

@@ -4,10 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	tidb "github.com/pingcap/tidb/pkg/parser"
 	"github.com/pingcap/tidb/pkg/parser/ast"
-	"github.com/pingcap/tidb/pkg/parser/mysql"
-	_ "github.com/pingcap/tidb/pkg/parser/test_driver" // the parser's values, without the rest of TiDB
 )
 
 // clauseReader gathers an Alteration. It takes out of each clause what the parser's grammar
@@ -16,13 +13,12 @@ import (
 type clauseReader struct {
 	Alteration
 	session Session
-	grammar *tidb.Parser
 }
 
 // readAlteration takes the clauses of an ALTER TABLE, in UTF-8. It returns nil if it cannot tell
 // exactly what they do.
 func readAlteration(clauses phrase, session Session) *Alteration {
-	r := clauseReader{session: session, grammar: newGrammar(session.SQLMode)}
+	r := clauseReader{session: session}
 	clauses, keepsRows := cutPartitioning(clauses)
 	if !keepsRows {
 		return nil
@@ -36,20 +32,6 @@ func readAlteration(clauses phrase, session Session) *Alteration {
 		}
 	}
 	return &r.Alteration
-}
-
-func newGrammar(sqlMode Mode) *tidb.Parser {
-	var mode mysql.SQLMode
-	for ours, theirs := range map[Mode]mysql.SQLMode{
-		modeRealAsFloat: mysql.ModeRealAsFloat, modeANSIQuotes: mysql.ModeANSIQuotes, modeNoBackslashEscapes: mysql.ModeNoBackslashEscapes,
-	} {
-		if sqlMode&ours != 0 {
-			mode |= theirs
-		}
-	}
-	grammar := tidb.New()
-	grammar.SetSQLMode(mode)
-	return grammar
 }
 
 // cutPartitioning takes off what is said of partitions, which always comes last.
@@ -71,9 +53,8 @@ func cutPartitioning(clauses phrase) (rest phrase, keepsRows bool) {
 }
 
 func (r *clauseReader) parse(clause ...item) *ast.AlterTableSpec {
-	statement, err := r.grammar.ParseOneStmt("ALTER TABLE t "+phrase(clause).String(), "", "")
-	alter, ok := statement.(*ast.AlterTableStmt)
-	if err != nil || !ok || len(alter.Specs) != 1 {
+	alter, ok := parseTree("ALTER TABLE t "+phrase(clause).String(), r.session.SQLMode).(*ast.AlterTableStmt)
+	if !ok || len(alter.Specs) != 1 {
 		return nil
 	}
 	return alter.Specs[0]
@@ -96,13 +77,22 @@ func (r *clauseReader) clause(clause phrase) bool {
 	case clause.accept("RENAME"):
 		return r.rename(clause)
 	case clause.accept("ALTER"):
-		if clause.accept("INDEX", "KEY") {
-			clause.acceptCondition()
-			r.ToggledIndexes = append(r.ToggledIndexes, clause.next().text)
-		}
-		return true // else a column's default or visibility, or whether a check is enforced
+		r.alter(clause)
+		return true
 	default:
 		return r.options(clause)
+	}
+}
+
+// alter passes over a column's visibility, and whether a check is enforced.
+func (r *clauseReader) alter(clause phrase) {
+	index := clause.accept("INDEX", "KEY")
+	clause.accept("COLUMN")
+	clause.acceptCondition()
+	if name := clause.next().text; index {
+		r.ToggledIndexes = append(r.ToggledIndexes, name)
+	} else if clause.acceptAll("SET", "DEFAULT") {
+		r.Defaulted = append(r.Defaulted, name)
 	}
 }
 

@@ -39,8 +39,8 @@ func FindFootprint(text string, session Session) *Footprint {
 		return nil
 	}
 	tokens := p.phrase()
-	statement, err := newGrammar(session.SQLMode).ParseOneStmt(tokens.String(), "", "")
-	if p.accept(";"); err != nil || p.failed || !p.atEnd() {
+	statement := parseTree(tokens.String(), session.SQLMode)
+	if p.accept(";"); p.failed || !p.atEnd() {
 		return nil
 	}
 	var targets *ast.TableRefsClause
