@@ -79,15 +79,28 @@ func (c *comparison) redefinedColumns(ctx context.Context) ([]string, error) {
 	return differingColumns(present, c.shape.Table), nil
 }
 
-// differingColumns names those that are not in both tables with the same type and part in the key.
+// differingColumns names those that are not in both tables with the same type, part in the key,
+// and place among the columns that both have.
 func differingColumns(a, b *source.Table) (names []string) {
 	for _, tables := range [][2]*source.Table{{a, b}, {b, a}} {
 		one, other := tables[0], tables[1]
+		order, otherOrder := sharedNames(one, other), sharedNames(other, one)
 		for f, field := range one.Fields {
+			moved := slices.Index(order, field.Name) != slices.Index(otherOrder, field.Name)
 			alike := slices.IndexFunc(other.Fields, func(its row.Field) bool { return its.Name == field.Name && its.Type == field.Type })
-			if (alike < 0 || slices.Index(one.Key, f) != slices.Index(other.Key, alike)) && !slices.Contains(names, field.Name) {
+			if (alike < 0 || moved || slices.Index(one.Key, f) != slices.Index(other.Key, alike)) && !slices.Contains(names, field.Name) {
 				names = append(names, field.Name)
 			}
+		}
+	}
+	return names
+}
+
+// sharedNames returns, in one table's order, the names that another has too.
+func sharedNames(one, other *source.Table) (names []string) {
+	for _, field := range one.Fields {
+		if slices.ContainsFunc(other.Fields, func(its row.Field) bool { return its.Name == field.Name }) {
+			names = append(names, field.Name)
 		}
 	}
 	return names

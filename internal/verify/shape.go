@@ -2,11 +2,13 @@ package verify
 
 import (
 	"encoding/binary"
+	"fmt"
 	"hash/maphash"
 	"slices"
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/cast"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/evolve"
+	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
 	"github.com/cdc-sinkd/cdc-sinkd/router"
 )
@@ -40,6 +42,19 @@ func (s *shape) route(fields *row.Batch) (*row.Batch, []router.Route, error) {
 	columns := s.projection.ToSink(fields)
 	routes, err := s.router.Split(columns)
 	return columns, routes, err
+}
+
+// checkBucket sets the table aside if a bucket has a row of another. A scan shows such a row, a
+// reader that asks by key misses it, and no repair can reach it.
+func (s *shape) checkBucket(bucket paimon.Bucket, columns *row.Batch) error {
+	routes, err := s.router.Split(columns)
+	for _, route := range routes {
+		if route.Bucket.Number != bucket.Number {
+			return setAside{Differs, fmt.Sprintf("its mirror has a row of bucket %d in bucket %d; copy it again with `cdc-sinkd resync`",
+				route.Bucket.Number, bucket.Number)}
+		}
+	}
+	return err
 }
 
 const hashBytes = 8

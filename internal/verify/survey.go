@@ -67,7 +67,7 @@ func (c *comparison) surveySource(ctx context.Context, d *digester) error {
 		columns, routes, err := c.shape.route(fields)
 		for _, route := range routes {
 			for _, i := range route.Rows {
-				if err := d.add(ctx, route.Bucket, columns, int(i)); err != nil {
+				if err := d.add(ctx, columns, int(i)); err != nil {
 					return err
 				}
 			}
@@ -126,8 +126,11 @@ func (c *comparison) surveyBucket(ctx context.Context, d *digester, of *view, bu
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
+		if err == nil {
+			err = c.shape.checkBucket(bucket, columns)
+		}
 		for i := 0; err == nil && i < columns.Len(); i++ {
-			err = d.add(ctx, bucket, columns, i)
+			err = d.add(ctx, columns, i)
 		}
 		if err != nil {
 			return err
@@ -142,9 +145,8 @@ type digester struct {
 	key, hashes []byte
 }
 
-// add counts the bucket in, since a reader that asks by key misses a row in the wrong one.
-func (d *digester) add(ctx context.Context, bucket paimon.Bucket, columns *row.Batch, i int) error {
+func (d *digester) add(ctx context.Context, columns *row.Batch, i int) error {
 	d.key = row.AppendKey(d.key[:0], columns, d.shape.key, i)
 	d.hashes = d.shape.appendHashes(d.hashes[:0], columns, i)
-	return d.into.add(ctx, d.key, maphash.Bytes(d.shape.seed, d.hashes)+uint64(bucket.Number))
+	return d.into.add(ctx, d.key, maphash.Bytes(d.shape.seed, d.hashes))
 }
