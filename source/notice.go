@@ -18,7 +18,8 @@ const (
 	// Truncated says that a watched table has lost all its rows here. It stays watched.
 	Truncated
 	// Redefined says that a watched table keeps its rows under another definition. The stream
-	// decodes its later changes with that one, without a call to Watch.
+	// decodes its later changes with that one, without a call to Watch. It may equal the watched
+	// one, which may then have been read too late for the changes before.
 	Redefined
 )
 
@@ -47,6 +48,9 @@ type Redefinition struct {
 	// Stale has the fields whose values in the existing rows the log does not tell: a new one
 	// that is not NULL in all of them, or one whose values were converted.
 	Stale []int
+	// Indirect says that only an ancestor has gained columns. Nothing but Table.Native differs, and
+	// rows read with the former definition, at any time, stay good.
+	Indirect bool
 }
 
 // Concerns reports whether the notice is about a table.

@@ -19,6 +19,9 @@ func (a *alterer) summarize(notices []source.Notice) string {
 	for _, notice := range notices {
 		part := kinds[notice.Kind] + " " + strings.TrimPrefix(strings.Replace(notice.Table.String(), a.database, "db", 1), "db.")
 		if notice.Change != nil {
+			if notice.Change.Indirect {
+				part += " indirectly"
+			}
 			for _, i := range notice.Change.Stale {
 				part += " stale:" + notice.Change.Table.Fields[i].Name
 			}
@@ -94,7 +97,9 @@ func TestForeignKeysStayTrueThroughAlterations(t *testing.T) {
 			CREATE TABLE child (id INT PRIMARY KEY, up INT, other INT)`, "parent", "child")
 		a.run(
 			step{"ALTER TABLE child ADD CONSTRAINT to_parent FOREIGN KEY (UP) REFERENCES parent (id) ON DELETE CASCADE", "redefined child"},
-			step{"ALTER TABLE top ADD n INT FIRST", "altered top, redefined child, redefined parent"},
+			step{"ALTER TABLE top ADD n INT FIRST", "altered top, redefined child indirectly, redefined parent indirectly"},
+			step{"ALTER TABLE top MODIFY n BIGINT", "altered top"},
+			step{"ALTER TABLE top MODIFY n BIGINT FIRST", "altered top, redefined child, redefined parent"},
 			step{"ALTER TABLE top RENAME COLUMN id TO top_id", "altered top, redefined child, redefined parent"},
 			step{"ALTER TABLE parent RENAME COLUMN up TO top_id", "redefined parent, redefined child"},
 			step{"ALTER TABLE parent COMMENT 'x'", "redefined parent"},
@@ -135,7 +140,10 @@ func TestEachServersOwnAlterations(t *testing.T) {
 			return
 		}
 		a.run(
-			step{"SET STATEMENT lock_wait_timeout = 9 FOR ALTER ONLINE TABLE IF EXISTS t NOWAIT ADD IF NOT EXISTS n TEXT, DROP IF EXISTS gone, ALGORITHM = NOCOPY", ""},
+			step{"SET STATEMENT lock_wait_timeout = 9 FOR ALTER ONLINE TABLE IF EXISTS t NOWAIT ADD IF NOT EXISTS n TEXT, DROP IF EXISTS gone, ALGORITHM = NOCOPY", "redefined t"},
+			step{"ALTER TABLE t ADD five INT, ADD none INT, ALTER COLUMN FIVE SET DEFAULT 5, ALTER n SET DEFAULT 6", "redefined t stale:five"},
+			step{"SET STATEMENT sql_mode = '' FOR ALTER TABLE t MODIFY none INT NOT NULL DEFAULT 0", "redefined t stale:none"},
+			step{"ALTER TABLE t ADD six INT, MODIFY six INT DEFAULT 6", "altered t"},
 			step{"ALTER TABLE t ADD j JSON, ADD u UUID, ADD c TEXT COMPRESSED, ADD b BLOB, ADD UNIQUE (b)", "redefined t"},
 			step{"ALTER TABLE t DROP KEY b", "redefined t"},
 			step{"ALTER TABLE t ADD SYSTEM VERSIONING", "altered t"},
@@ -181,6 +189,51 @@ func TestStatementsCopyOnlyWhatTheyMayHaveChanged(t *testing.T) {
 		if a.native(f.table("items")).Triggerless {
 			f.Error("the trigger was not seen")
 		}
-		check(step{"DROP TRIGGER hush", "gap ."})
+		check(step{"DROP TRIGGER hush", ""})
+
+		// The definition lacks a trigger that the stream has yet to pass.
+		f.exec(`CREATE TRIGGER hush AFTER UPDATE ON items FOR EACH ROW DELETE FROM quiet`)
+		a = newAlterer(f, "")
+		f.exec("SET binlog_format = STATEMENT; UPDATE items SET n = 1; DROP TRIGGER hush")
+		a.watch("items")
+		if got := a.summarize(a.notices()); got != "gap items, gap ." {
+			f.Errorf("notices = %s", got)
+		}
+	})
+}
+
+func TestAlterationThatADefinitionAlreadyHasIsAnnounced(t *testing.T) {
+	onBothServers(t, func(f *fixture) {
+		a := newAlterer(f, `CREATE TABLE parent (id INT PRIMARY KEY); CREATE TABLE keyless (id INT NOT NULL);
+			CREATE TABLE t (id INT PRIMARY KEY, a INT, b INT, s TEXT, CONSTRAINT up FOREIGN KEY (b) REFERENCES parent (id) ON DELETE CASCADE)`)
+		for _, change := range [][2]string{
+			{"t", "MODIFY a INT AFTER b"}, {"t", "CONVERT TO CHARSET cp1251"}, {"t", "DROP FOREIGN KEY up"}, {"keyless", "ADD UNIQUE (id)"},
+		} {
+			f.exec("ALTER TABLE " + change[0] + " " + change[1])
+			a.watch(change[0])
+			if got := a.summarize(a.notices()); got != "redefined "+change[0] {
+				f.Errorf("%s: notices = %q", change[1], got)
+			}
+		}
+	})
+}
+
+func TestOnlyAStrictNotNullKeepsValues(t *testing.T) {
+	onBothServers(t, func(f *fixture) {
+		a := newAlterer(f, "CREATE TABLE t (id INT PRIMARY KEY, n INT, m INT, at TIMESTAMP NULL); INSERT INTO t (id, n) VALUES (1, 1), (2, 2)", "t")
+		a.run(step{"SET sql_mode = 'STRICT_TRANS_TABLES'", ""}, step{"ALTER TABLE t MODIFY n INT NOT NULL", "redefined t"})
+		// The server must refuse each of these, or else judge finds the value that changed.
+		for _, kind := range strings.Fields("INT DECIMAL(5,2) DOUBLE BIT(3) YEAR CHAR(2) TEXT BLOB ENUM('a') SET('a') DATE DATETIME TIME JSON POINT") {
+			a.run(step{"ALTER TABLE t ADD c " + kind, "redefined t"})
+			for _, rest := range []string{"", ", ALGORITHM = COPY", " DEFAULT 1", " DEFAULT 1, ALGORITHM = COPY"} {
+				_, _ = a.judge("ALTER TABLE t MODIFY c " + kind + " NOT NULL" + rest)
+			}
+			a.run(step{"ALTER TABLE t DROP c", "redefined t"})
+		}
+		a.run(
+			step{"ALTER TABLE t MODIFY at TIMESTAMP NOT NULL, ALGORITHM = COPY", "redefined t stale:at"},
+			step{"SET sql_mode = ''", ""},
+			step{"ALTER TABLE t MODIFY m INT NOT NULL", "redefined t stale:m"},
+		)
 	})
 }

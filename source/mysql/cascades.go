@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/go-mysql-org/go-mysql/client"
@@ -67,4 +68,27 @@ func findCascades(conn *client.Conn, id source.TableID, printed printedTable) (c
 		found.Ancestors = append(found.Ancestors, ancestor)
 	}
 	return found, nil
+}
+
+// checkMovingAncestors refuses a table whose key follows a hidden ancestor, each update of which would cost a copy.
+func (s *Source) checkMovingAncestors(conn *client.Conn, table *source.Table, lineage codec.Cascades) error {
+	isHidden := func(a codec.Ancestor) bool { return len(a.Columns) == 0 }
+	if len(table.Key) == 0 || !slices.ContainsFunc(lineage.Ancestors, isHidden) {
+		return nil
+	}
+	definition, err := codec.Parse(table)
+	if err != nil {
+		return err
+	}
+	for _, reach := range definition.Reaches() {
+		if !reach.Moves || !isHidden(lineage.Ancestor(reach.Ancestor)) {
+			continue
+		}
+		if _, err := showTable(conn, reach.Ancestor); isDenied(err) {
+			return fmt.Errorf("updates of %s cascade into the key of %s, but %w", reach.Ancestor, table.ID, s.deniedError(conn, reach.Ancestor))
+		} else if err != nil && !isMissing(err) {
+			return err
+		}
+	}
+	return nil
 }

@@ -44,3 +44,16 @@ func TestCascadesReachEveryAncestorThatMatters(t *testing.T) {
 		check("reviews", codec.Reach{Ancestor: f.id("orders"), OnDelete: true, Fields: second})
 	})
 }
+
+func TestKeyThatFollowsAHiddenParentNamesTheGrant(t *testing.T) {
+	onBothServers(t, func(f *fixture) {
+		f.exec(`CREATE TABLE parent (id INT PRIMARY KEY);
+			CREATE TABLE moved (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES parent (id) ON UPDATE CASCADE);
+			CREATE TABLE fixed (id INT PRIMARY KEY, up INT, FOREIGN KEY (up) REFERENCES parent (id) ON UPDATE CASCADE)`)
+		f.table("moved")
+		f.Source = f.openWith("SELECT ON moved", "SELECT ON fixed")
+		f.table("fixed")
+		_, err := f.Describe(f.Context(), f.id("moved"))
+		f.wantError(err, "cascade into the key", "GRANT SELECT ON "+quoteTable(f.id("parent")))
+	})
+}

@@ -69,7 +69,11 @@ func (s *Source) Describe(ctx context.Context, id source.TableID) (table *source
 		table, err = s.describe(ctx, conn, id)
 		return s.explain(conn, id, err)
 	})
-	return table, err
+	if err != nil {
+		return nil, err
+	}
+	s.log.NoteDescribed(ctx)
+	return table, nil
 }
 
 func (s *Source) describe(ctx context.Context, conn *client.Conn, id source.TableID) (*source.Table, error) {
@@ -116,8 +120,10 @@ func (s *Source) describe(ctx context.Context, conn *client.Conn, id source.Tabl
 	if err := estimate(conn, table, status); err != nil {
 		return nil, err
 	}
-	table.Native, err = native.Encode()
-	return table, err
+	if table.Native, err = native.Encode(); err != nil {
+		return nil, err
+	}
+	return table, s.checkMovingAncestors(conn, table, native.Cascades)
 }
 
 // tableStatus finds a base table by its exact name, even on a server that ignores case, so

@@ -72,7 +72,7 @@ func (a *assembler) rereading() bool { return a.from.after(a.done.place) }
 // stopRereading gives the earlier XA transactions up, so their commits will be gaps.
 func (a *assembler) stopRereading() {
 	a.prepared.clear()
-	a.from = &position{point: a.from.point, server: a.from.server}
+	a.from = &position{point: a.from.point, unlogged: a.from.unlogged, server: a.from.server}
 	a.done = a.from.clone()
 }
 
@@ -81,7 +81,7 @@ func (a *assembler) position() *position {
 	if a.rereading() {
 		return a.from
 	}
-	return &position{point: a.done.clone(), beforeXA: a.prepared.beforeOldest(), server: a.from.server}
+	return &position{point: a.done.clone(), beforeXA: a.prepared.beforeOldest(), unlogged: a.from.unlogged, server: a.from.server}
 }
 
 func (a *assembler) close() {

@@ -69,7 +69,7 @@ func (l *Log) Follow(ctx context.Context, from source.Position) (source.Stream, 
 	if err != nil {
 		return nil, err
 	}
-	start := &position{point: recorded.point, beforeXA: recorded.beforeXA, server: l.server.ID}
+	start := &position{point: recorded.point, beforeXA: recorded.beforeXA, unlogged: recorded.unlogged, server: l.server.ID}
 	if l.isForeign(recorded) {
 		if start, err = l.translate(ctx, recorded); err != nil {
 			return nil, err
@@ -145,13 +145,14 @@ func (l *Log) findCut(ctx context.Context, ours gtidSet) (point, error) {
 	if err != nil {
 		return point{}, err
 	}
-	wanted, stranger := ours.newest(), false
+	// found has only ours, since on MariaDB a later transaction would stand for those that the log lacks.
+	wanted, found, stranger := ours.newest(), passed.clone(), false
 	dump, err := l.survey(ctx, file, func(reader *assembler, e *event) (bool, error) {
 		switch e.kind {
 		case rotateEvent:
-			return passed.holds(wanted), nil
+			return found.holds(wanted), nil
 		case gtidEvent, anonymousGTIDEvent, taggedGTIDEvent, mariaDBGTIDEvent:
-			if passed.holds(wanted) {
+			if found.holds(wanted) {
 				return true, nil
 			}
 			err := reader.beginGroup(e)
@@ -160,6 +161,9 @@ func (l *Log) findCut(ctx context.Context, ours gtidSet) (point, error) {
 			if id.number != 0 {
 				passed.add(&id)
 			}
+			if !stranger {
+				found.add(&id)
+			}
 			return false, err
 		}
 		if stranger && mayChangeTables(e) {
@@ -167,7 +171,7 @@ func (l *Log) findCut(ctx context.Context, ours gtidSet) (point, error) {
 		}
 		return false, nil
 	})
-	if err == nil && !passed.holds(wanted) {
+	if err == nil && !found.holds(wanted) {
 		err = l.cannotContinue("its log lacks transactions that were read")
 	}
 	return point{place: dump.at, created: dump.created, gtids: passed}, err
@@ -219,30 +223,20 @@ func (l *Log) findLastFileWithin(conn *client.Conn, ours gtidSet) (string, gtidS
 	return "", nil, l.cannotContinue("it has transactions that were not read and that its log lacks, or has purged")
 }
 
-// readUnlogged returns the transactions that MySQL has and its files do not. MariaDB keeps no such
-// set, but shows whether what it last received is in its log.
+// readUnlogged returns the transactions that precede MySQL's files, which MariaDB does not tell.
 func (l *Log) readUnlogged(conn *client.Conn, ours gtidSet) (string, error) {
-	statement := "SELECT @@global.log_slave_updates, @@global.gtid_purged"
-	if l.server.MariaDB {
-		statement = "SELECT @@global.log_slave_updates, @@global.gtid_slave_pos, @@global.gtid_binlog_state"
-	} else if l.server.AtLeast(8, 0, 26) {
-		statement = "SELECT @@global.log_replica_updates, @@global.gtid_purged"
-	}
-	row, err := session.QueryRow(conn, statement)
+	received, err := l.readReceipts(conn)
 	switch {
 	case err != nil:
 		return "", err
-	case row[0] != "1":
+	case !received.logged:
 		return "", l.cannotContinue("it does not log what it received as a replica (log_replica_updates is off)")
 	case !l.server.MariaDB:
-		return row[1], nil
+		return received.absent.String(), nil
+	case !ours.holds(received.absent):
+		return "", l.cannotContinue("its log lacks transactions that it received as a replica")
 	}
-	received, receivedErr := parseMariaDBGTIDs(row[1])
-	logged, loggedErr := parseMariaDBGTIDs(row[2])
-	if err = errors.Join(receivedErr, loggedErr); err == nil && !logged.holds(received) && !ours.holds(received) {
-		err = l.cannotContinue("its log lacks transactions that it received as a replica")
-	}
-	return "", err
+	return "", nil
 }
 
 func quoteFile(name string) string {

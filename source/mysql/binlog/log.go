@@ -62,8 +62,9 @@ type Log struct {
 	options Options
 	server  session.Server
 	// alarm is that of the latest stream.
-	alarm    atomic.Pointer[rewindAlarm]
-	furthest atomic.Pointer[position]
+	alarm     atomic.Pointer[lossAlarm]
+	furthest  atomic.Pointer[position]
+	described catalogMark
 }
 
 // New returns a Log. It does not talk to the server.
@@ -96,20 +97,35 @@ func (l *Log) ParsePosition(text string) (source.Position, error) {
 	return position, nil
 }
 
-// Head returns the end of the log. If that has moved back, the stream fails.
+// Head returns the end of the log. If that has moved back, or the server has received what it did not log, the stream fails.
 func (l *Log) Head(ctx context.Context) (source.Position, error) {
+	head, err := l.head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return head, nil
+}
+
+func (l *Log) head(ctx context.Context) (*position, error) {
 	head := &position{server: l.server.ID}
-	checkRewind := l.alarm.Load().arm()
+	var received receipts
+	alarm := l.alarm.Load()
+	delivered := alarm.lastDelivered()
 	err := l.options.Pool.DoBriefly(ctx, func(conn *client.Conn) (err error) {
-		if head.point, err = l.readHead(conn); err == nil {
-			l.furthest.Store(head) // in order, as there is one such connection
+		if head.point, err = l.readHead(conn); err != nil {
+			return err
 		}
-		return err
+		if received, err = l.readReceipts(conn); err != nil {
+			return err
+		}
+		head.unlogged = received.toRecord()
+		l.furthest.Store(head) // in order, as there is one such connection
+		return nil
 	})
 	if err != nil {
 		return nil, fmt.Errorf("read the end of the binlog of %s: %w", l.server.Address, err)
 	}
-	checkRewind(head.place)
+	alarm.check(delivered, head.place, received)
 	return head, nil
 }
 

@@ -67,27 +67,34 @@ func (p point) clone() point {
 
 // position is a source.Position. It is never changed. Its text is
 //
-//	FILE:OFFSET[;created=SECONDS][;gtid=SET][;xa=FILE:OFFSET[;created=SECONDS][;gtid=SET]][;server=ID]
+//	FILE:OFFSET[;created=SECONDS][;gtid=SET][;xa=FILE:OFFSET[;created=SECONDS][;gtid=SET]][;unlogged=SET][;server=ID]
 type position struct {
 	point
 	// beforeXA precedes the oldest XA transaction that is prepared and has no verdict yet.
 	// A new stream reads from there to hold its rows again.
 	beforeXA *point
+	// unlogged is what a MariaDB server had received as a replica and not logged when the reading
+	// began. It is nil if the server logged all that it received.
+	unlogged gtidSet
 	// server is the one whose log has the place. Empty means the present one.
 	server string
 }
 
 const (
-	createdKey = ";created="
-	gtidKey    = ";gtid="
-	xaKey      = ";xa="
-	serverKey  = ";server="
+	createdKey  = ";created="
+	gtidKey     = ";gtid="
+	xaKey       = ";xa="
+	unloggedKey = ";unlogged="
+	serverKey   = ";server="
 )
 
 func (p *position) String() string {
 	text := p.text()
 	if p.beforeXA != nil {
 		text += xaKey + p.beforeXA.text()
+	}
+	if p.unlogged != nil {
+		text += unloggedKey + p.unlogged.String()
 	}
 	if p.server != "" {
 		text += serverKey + p.server
@@ -113,13 +120,20 @@ func (p *position) Covers(other source.Position) bool {
 
 func parsePosition(text string, mariaDB bool) (*position, error) {
 	text, server, _ := strings.Cut(text, serverKey)
+	text, unlogged, hasUnlogged := strings.Cut(text, unloggedKey)
 	text, xaText, hasXA := strings.Cut(text, xaKey)
 	end, err := parsePoint(text, mariaDB)
 	if err != nil {
 		return nil, err
 	}
+	p := &position{point: end, server: server}
+	if hasUnlogged {
+		if p.unlogged, err = parseMariaDBGTIDs(unlogged); err != nil {
+			return nil, err
+		}
+	}
 	if !hasXA {
-		return &position{point: end, server: server}, nil
+		return p, nil
 	}
 	beforeXA, err := parsePoint(xaText, mariaDB)
 	if err != nil {
@@ -128,7 +142,8 @@ func parsePosition(text string, mariaDB bool) (*position, error) {
 	if !end.after(beforeXA.place) {
 		return nil, errors.New("its XA part does not precede it")
 	}
-	return &position{point: end, beforeXA: &beforeXA, server: server}, nil
+	p.beforeXA = &beforeXA
+	return p, nil
 }
 
 func parsePoint(text string, mariaDB bool) (point, error) {

@@ -30,8 +30,8 @@ func (a *assembler) addWrite(label string, footprint *ddl.Footprint, databases [
 type baseTable struct {
 	id          source.TableID
 	triggerless bool
-	// after is the place from which that holds.
-	after place
+	// after is the place from which that is taken to hold. It was read between there and readBy.
+	after, readBy place
 	// reliedOn says that it has spared other tables a copy.
 	reliedOn bool
 }
@@ -39,10 +39,10 @@ type baseTable struct {
 // baseTables is by dialect.key. It has at most the tables that were watched and still exist.
 type baseTables map[source.TableID]*baseTable
 
-func (b baseTables) learn(key source.TableID, w *watch) {
+func (b baseTables) learn(key source.TableID, w *watch, readBy place) {
 	triggerless := w.definition.Native().Triggerless
 	if known := b[key]; known == nil || known.triggerless != triggerless {
-		b[key] = &baseTable{id: w.table.ID, triggerless: triggerless, after: w.after}
+		b[key] = &baseTable{id: w.table.ID, triggerless: triggerless, after: w.after, readBy: readBy}
 	}
 }
 
@@ -58,7 +58,7 @@ func (a *applier) narrow(e effect) (_ effect, remains bool) {
 }
 
 // forgetBaseTables takes any effect but a gap. A definition is read a moment after the place that it is
-// taken to hold from, so what DDL removes now may be a trigger or a view that it already lacked.
+// taken to hold from, so what DDL removes until then may be a trigger or a view that it already lacked.
 func (a *applier) forgetBaseTables(e effect) {
 	known, key := a.watches.baseTables, a.watches.dialect.key(e.table)
 	switch {
@@ -71,7 +71,7 @@ func (a *applier) forgetBaseTables(e effect) {
 		if table == nil || !(source.Notice{Table: key}).Concerns(name) || !a.end.after(table.after) {
 			continue
 		}
-		if table.reliedOn && e.kind != source.Redefined {
+		if table.reliedOn && e.kind != source.Redefined && !a.end.after(table.readBy) {
 			a.notify(source.Gap, source.TableID{}, e.cause+" after changes that were logged as statements")
 		}
 		if table.reliedOn = false; e.kind != triggerDropped {

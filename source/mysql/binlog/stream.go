@@ -21,7 +21,7 @@ type stream struct {
 	link      link
 	assembler *assembler
 	applier   applier
-	alarm     *rewindAlarm
+	alarm     *lossAlarm
 
 	position *position
 	delivery source.Delivery
@@ -38,13 +38,20 @@ func (l *Log) Stream(ctx context.Context, from source.Position) (source.Stream, 
 		return nil, err
 	}
 	var dialect *dialect
+	var received receipts
 	err = l.options.Pool.DoBriefly(ctx, func(conn *client.Conn) (err error) {
-		dialect, err = readDialect(conn, l.server)
+		if dialect, err = readDialect(conn, l.server); err == nil {
+			received, err = l.readReceipts(conn)
+		}
 		return err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("read the settings of %s: %w", l.server.Address, err)
 	}
+	if err := received.checkSince(start); err != nil {
+		return nil, err
+	}
+	l.NoteDescribed(ctx) // for the definitions that an earlier process read
 	s := newStream(l, dialect, start)
 	s.connect(0)
 	for err == nil && !s.assembler.dump.described {
@@ -62,12 +69,12 @@ func (l *Log) Stream(ctx context.Context, from source.Position) (source.Stream, 
 }
 
 func newStream(l *Log, dialect *dialect, from *position) *stream {
-	watches := newWatchSet(dialect, l.options.Matches)
+	watches := newWatchSet(dialect, l.options.Matches, &l.described)
 	return &stream{
 		log:       l,
 		assembler: newAssembler(l.options, dialect, watches, from),
 		applier:   applier{watches: watches, onLoss: l.options.OnLoss},
-		alarm:     newRewindAlarm(from),
+		alarm:     newLossAlarm(from),
 		position:  from,
 	}
 }
@@ -80,7 +87,7 @@ func (s *stream) Next(ctx context.Context, wake <-chan struct{}) (*source.Delive
 		return nil, err
 	}
 	if len(s.alarm.raised) > 0 {
-		return nil, s.failRewound()
+		return nil, s.fail(<-s.alarm.raised)
 	}
 	s.applier.collector.recycle()
 	if err := s.gather(ctx, wake); err != nil {
@@ -144,8 +151,8 @@ func (s *stream) await(ctx context.Context, wake <-chan struct{}) (woken bool, e
 	select {
 	case next := <-s.link.feed.pieces:
 		return false, s.accept(next)
-	case <-s.alarm.raised:
-		return false, s.failRewound()
+	case cause := <-s.alarm.raised:
+		return false, s.fail(cause)
 	case <-wake:
 		return true, nil
 	case <-ctx.Done():

@@ -23,6 +23,7 @@ type watchSet struct {
 	tables     map[source.TableID]*watch
 	children   childIndex
 	baseTables baseTables
+	described  *catalogMark
 	// lastDDL has where each table was last redefined, back to forgottenDDL.
 	lastDDL      map[source.TableID]place
 	forgottenDDL place
@@ -30,9 +31,9 @@ type watchSet struct {
 	version uint64
 }
 
-func newWatchSet(dialect *dialect, matches func(source.TableID) bool) *watchSet {
+func newWatchSet(dialect *dialect, matches func(source.TableID) bool, described *catalogMark) *watchSet {
 	return &watchSet{
-		dialect: dialect, matches: matches, version: 1,
+		dialect: dialect, matches: matches, described: described, version: 1,
 		tables: map[source.TableID]*watch{}, children: childIndex{},
 		baseTables: baseTables{}, lastDDL: map[source.TableID]place{},
 	}
@@ -47,7 +48,7 @@ func (s *watchSet) add(table *source.Table, after place) error {
 	w := &watch{table: table, definition: definition, after: after}
 	s.tables[s.dialect.key(table.ID)] = w
 	s.children.add(s.dialect, w)
-	s.baseTables.learn(s.dialect.key(table.ID), w)
+	s.baseTables.learn(s.dialect.key(table.ID), w, s.described.place())
 	s.version++
 	return nil
 }

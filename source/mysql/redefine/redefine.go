@@ -51,7 +51,7 @@ type draft struct {
 }
 
 // Apply returns the table's definition after a statement on itself or on an ancestor, or nil if
-// neither that nor any value has changed.
+// the statement has no bearing on its rows or on how the log is read for it.
 func Apply(table *source.Table, definition *codec.Definition, statement Statement) (*source.Redefinition, error) {
 	d := draft{Statement: statement, was: table, wasNative: definition.Native(), table: *table, native: definition.Native()}
 	d.stale = make([]bool, len(table.Fields))
@@ -74,7 +74,7 @@ func (d *draft) finish() (_ *source.Redefinition, err error) {
 	if d.table.Native, err = d.native.Encode(); err != nil {
 		return nil, err
 	}
-	change := &source.Redefinition{Table: &d.table, Origins: d.origins}
+	change := &source.Redefinition{Table: &d.table, Origins: d.origins, Indirect: d.onlyExtendsAncestor()}
 	same := slices.Equal(d.table.Fields, d.was.Fields) && d.table.Comment == d.was.Comment
 	for i, origin := range d.origins {
 		if same = same && origin == i && !d.stale[i]; d.stale[i] {
@@ -83,10 +83,30 @@ func (d *draft) finish() (_ *source.Redefinition, err error) {
 	}
 	// Encoded anew, since a checkpoint may have spaced the stored text differently.
 	before, err := d.wasNative.Encode()
-	if err != nil || same && bytes.Equal(before, d.table.Native) {
+	if err != nil || same && bytes.Equal(before, d.table.Native) && !d.outdatesEarlierLog() {
 		return nil, err
 	}
 	return change, nil
+}
+
+// outdatesEarlierLog reports whether a definition that was read after the statement may misread the log
+// before it. That the statement leaves a definition as it is may only mean that this is such a one.
+func (d *draft) outdatesEarlierLog() bool {
+	if len(d.DroppedForeignKeys) > 0 {
+		return true
+	}
+	if d.Same(d.Table, d.was.ID) {
+		mayBeKey := !d.hasPrimaryKey() && slices.ContainsFunc(d.AddedIndexes, func(i ddl.Index) bool { return i.Unique })
+		return len(d.Columns) > 0 || d.Converts || mayBeKey
+	}
+	// Of an ancestor's columns only the names and places are held.
+	return slices.ContainsFunc(d.Columns, func(c ddl.ColumnChange) bool { return c.Old != c.New || c.First || c.After != "" })
+}
+
+// onlyExtendsAncestor leaves out IF NOT EXISTS, since otherwise arrange refuses a definition that has the column already.
+func (d *draft) onlyExtendsAncestor() bool {
+	return !d.Same(d.Table, d.was.ID) && len(d.AddedForeignKeys)+len(d.DroppedForeignKeys) == 0 &&
+		all(d.Columns, func(c ddl.ColumnChange) bool { return c.Old == "" && !c.Conditional })
 }
 
 func (d *draft) applyOptions() (err error) {

@@ -14,7 +14,7 @@ import (
 func (d *draft) isStale(at place, now *codec.Column) bool {
 	written := at.definition
 	if at.origin < 0 {
-		return now.NotNull || now.Generated || written.HasDefault
+		return now.NotNull || now.Generated || written.HasDefault || codec.PlaceOf(d.Defaulted, at.name) >= 0
 	}
 	was := &d.wasNative.Columns[at.origin]
 	// The catalog prints an expression in its own words, so a repeated one cannot be told from a changed one.
@@ -24,8 +24,10 @@ func (d *draft) isStale(at place, now *codec.Column) bool {
 	if written == nil && was.Collation == now.Collation {
 		return false
 	}
-	// NULLs are replaced, and for a counter zeros too.
-	return now.NotNull && !was.NotNull || now.AutoIncrement && !was.AutoIncrement || !d.keepsValues(was, now)
+	// NULLs are replaced unless they fail the statement, and for a counter zeros too.
+	refusesNulls := d.Session.SQLMode&ddl.ModesStrict != 0 && strings.EqualFold(d.native.Engine, "InnoDB") &&
+		now.Kind != codec.Timestamp && !now.AutoIncrement
+	return now.NotNull && !was.NotNull && !refusesNulls || now.AutoIncrement && !was.AutoIncrement || !d.keepsValues(was, now)
 }
 
 func (d *draft) keepsValues(was, now *codec.Column) bool {
