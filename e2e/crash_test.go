@@ -10,7 +10,7 @@ import (
 	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
 )
 
-func TestEverySnapshotIsWholeThroughThirtyKills(t *testing.T) {
+func TestEverySnapshotIsWholeThroughKillsSoak(t *testing.T) {
 	onEach(t, sources, func(t *testing.T, flavor testbed.Flavor) {
 		bank := bank{flavor, 20_000}
 		m := newMirror(t, startShop(t, flavor, bank.schema()), testbed.Settings{
@@ -20,7 +20,7 @@ func TestEverySnapshotIsWholeThroughThirtyKills(t *testing.T) {
 		})
 		load := bank.open(m)
 
-		m.killThirtyTimes("accounts")
+		m.killOften("accounts")
 		m.must(load.Stop())
 		m.catchUp()
 
@@ -30,9 +30,10 @@ func TestEverySnapshotIsWholeThroughThirtyKills(t *testing.T) {
 	})
 }
 
-// killThirtyTimes starts with the throttled copy of a busy table, and lifts the throttle on the way.
-func (m *mirror) killThirtyTimes(table string) {
-	const kills, throttledKills = 30, 10
+// killOften starts with the throttled copy of a busy table, and lifts the throttle on the way.
+func (m *mirror) killOften(table string) {
+	kills := testbed.Scale(12, 30)
+	throttledKills := kills / 3
 	killedCopying := 0
 	for kill := range kills {
 		if kill == throttledKills {

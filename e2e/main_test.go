@@ -35,7 +35,7 @@ func buildAndRun(m *testing.M) (int, error) {
 	}
 	defer os.RemoveAll(dir)
 	binary = filepath.Join(dir, "cdc-sinkd")
-	build := exec.Command("go", "build", "-o", binary, "../cmd/cdc-sinkd")
+	build := exec.Command("go", "build", "-ldflags=-w", "-o", binary, "../cmd/cdc-sinkd")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		return 0, fmt.Errorf("build cdc-sinkd: %w\n%s", err, out)

@@ -1,25 +1,26 @@
 package e2e_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
 )
 
-func TestPgbenchIsCopiedUnderLoadThroughThirtyKills(t *testing.T) {
+func TestPgbenchIsCopiedUnderLoadThroughKillsSoak(t *testing.T) {
 	t.Parallel()
-	pgbench := testbed.Pgbench{Server: testbed.Start(t, testbed.Postgres), Scale: 10}
+	pgbench := testbed.Pgbench{Server: testbed.Start(t, testbed.Postgres), Scale: testbed.Scale(2, 10)}
 	m := newMirror(t, pgbench.Server, testbed.Settings{
 		"sink/table.properties.bucket":    "4",
 		"daemon/checkpoint.interval":      "200ms",
-		"daemon/copy.max-rows-per-second": "50000",
+		"daemon/copy.max-rows-per-second": fmt.Sprint(5000 * pgbench.Scale),
 	})
 	m.must(pgbench.Prepare())
 	load, err := pgbench.Start(300)
 	m.must(err)
 	defer load.Kill()
 
-	m.killThirtyTimes("pgbench_accounts")
+	m.killOften("pgbench_accounts")
 	if !load.Running() {
 		t.Fatal("pgbench ended early")
 	}

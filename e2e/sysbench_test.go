@@ -6,9 +6,9 @@ import (
 	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
 )
 
-func TestSysbenchTablesAreCopiedUnderLoad(t *testing.T) {
+func TestSysbenchTablesAreCopiedUnderLoadSoak(t *testing.T) {
 	onEach(t, mysqls, func(t *testing.T, flavor testbed.Flavor) {
-		sysbench := testbed.Sysbench{Server: testbed.Start(t, flavor), Tables: 4, RowsPerTable: 250_000}
+		sysbench := testbed.Sysbench{Server: testbed.Start(t, flavor), Tables: 4, RowsPerTable: testbed.Scale(25_000, 250_000)}
 		m := newMirror(t, sysbench.Server, testbed.Settings{
 			"sink/table.properties.bucket": "4",
 			"daemon/checkpoint.interval":   "1s",

@@ -24,9 +24,9 @@ func edgeSession(flavor testbed.Flavor) string {
 	return testbed.Pick(flavor, "SET SESSION sql_mode = 'STRICT_ALL_TABLES,ALLOW_INVALID_DATES', time_zone = '+00:00';\n", "SET timezone = UTC;\n")
 }
 
-func TestEveryTypeIsTheSameCopiedAndStreamed(t *testing.T) {
+func TestEveryTypeIsTheSameCopiedAndStreamedSoak(t *testing.T) {
 	onEach(t, allServers, func(t *testing.T, flavor testbed.Flavor) {
-		scatteredRows := testbed.Pick(flavor, 100_000, 10_000)
+		scatteredRows := testbed.Scale(5000, testbed.Pick(flavor, 100_000, 10_000))
 		types := typesOf(flavor)
 		m := newMirror(t, startShop(t, flavor, edgeSession(flavor)+testbed.Pick(flavor, "", postgresUserTypes)+
 			createWideTable(flavor, "copied", types)+createWideTable(flavor, "streamed", types)+

@@ -41,7 +41,7 @@ func (m *Mirror) heedFor(t *table, notice source.Notice, whole bool) {
 			m.queueCopy(t, 0)
 		}
 	case notice.Kind == source.Created:
-	case t.copy != nil:
+	case t.copy != nil && (notice.Change == nil || !notice.Change.Indirect):
 		m.outdate(t, notice.Cause, whole)
 	default:
 		err := m.followDDL(t, notice)
@@ -53,7 +53,7 @@ func (m *Mirror) heedFor(t *table, notice source.Notice, whole bool) {
 	}
 }
 
-// followDDL applies a notice to a streaming table. An error says why it cannot.
+// followDDL applies a notice to a table that keeps its rows through it. An error says why it cannot.
 func (m *Mirror) followDDL(t *table, notice source.Notice) error {
 	switch notice.Kind {
 	case source.Redefined:
@@ -82,7 +82,7 @@ func (m *Mirror) redefine(t *table, notice source.Notice) error {
 	if !m.settleOmissions(t) {
 		return nil
 	}
-	if err := m.checkRedefinition(t, notice); err != nil {
+	if err := m.checkRedefinition(t, notice); err != nil && !notice.Change.Indirect {
 		return err
 	}
 	if layout.Schema != was.Schema {
