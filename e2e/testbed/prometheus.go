@@ -53,7 +53,7 @@ func (p Prometheus) Query(query string) (values []string, err error) {
 		}
 	}
 	if err := json.NewDecoder(response.Body).Decode(&answer); err != nil || answer.Error != "" {
-		return nil, fmt.Errorf("Prometheus answered %s to %s: %s", response.Status, query, answer.Error) //nolint:staticcheck // a name
+		return nil, fmt.Errorf("query %s: %s %s", query, response.Status, answer.Error)
 	}
 	for _, sample := range answer.Data.Result {
 		if value := strings.Trim(string(sample.Value[1]), `"`); value != "NaN" {

@@ -155,7 +155,7 @@ func TestProjectionFitsRowsToTheSink(t *testing.T) {
 	}
 	var got []string
 	for _, column := range layout.Projection().ToSink(batch).Columns {
-		got = append(got, fmt.Sprint(column.Ints, column.States))
+		got = append(got, fmt.Sprintf("%d %d", column.Ints, column.States))
 	}
 	if want := []string{"[1 2] [0 0]", "[0 0] [1 1]", "[5 0] [0 1]"}; !slices.Equal(got, want) {
 		t.Errorf("values and states = %q, want %q", got, want)

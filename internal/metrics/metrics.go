@@ -96,12 +96,11 @@ func (m *Metrics) ExportLag(lagSeconds func() *float64) {
 	})
 }
 
-// ExportRetainedWAL returns the setter of a Postgres source's gauge, which is NaN until that is called.
-func (m *Metrics) ExportRetainedWAL() func(bytes int64) {
-	gauge := m.retainedWAL()
-	gauge.Set(math.NaN())
-	return func(bytes int64) { gauge.Set(float64(bytes)) }
-}
+// SetRetainedWAL is for a Postgres source. The gauge is absent until this or ForgetRetainedWAL is called.
+func (m *Metrics) SetRetainedWAL(bytes int64) { m.retainedWAL().Set(float64(bytes)) }
+
+// ForgetRetainedWAL makes the gauge NaN.
+func (m *Metrics) ForgetRetainedWAL() { m.retainedWAL().Set(math.NaN()) }
 
 // ExportLeader registers the node's Raft role, which is asked for at each scrape.
 func (m *Metrics) ExportLeader(leads func() bool) {

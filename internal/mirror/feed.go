@@ -25,7 +25,7 @@ type feed struct {
 // adopt makes the feed take the rows of a plan.
 func (f *feed) adopt(plan *Plan) {
 	f.plan, f.projection, f.router = plan, plan.Projection(), router.New(plan.Schema)
-	f.omissions.reshape(plan)
+	f.reshape(plan)
 }
 
 // write buffers whole rows. An error that is not a fatalError concerns this table alone.

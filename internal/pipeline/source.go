@@ -53,7 +53,8 @@ func takeSource(ctx context.Context, cfg *config.Pipeline, tenure source.Tenure,
 	if cfg.Source.Type == config.Postgres {
 		options := postgresOptions(cfg.Source)
 		options.Tenure, options.MemoryBytes = tenure, shareOut(cfg).streamBytes
-		options.Logger, options.OnLoss, options.OnRetained = logger, measures.ValueLost, measures.ExportRetainedWAL()
+		options.Logger, options.OnLoss, options.OnRetained = logger, measures.ValueLost, measures.SetRetainedWAL
+		measures.ForgetRetainedWAL()
 		return postgres.Open(ctx, options)
 	}
 	options := mysqlOptions(cfg.Source)

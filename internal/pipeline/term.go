@@ -79,7 +79,7 @@ func (t *term) awaitAborted(ctx context.Context, done <-chan error) error {
 	const period = time.Second
 	for since := time.Now(); time.Since(since) < daemonPatience; {
 		select {
-		case <-done:
+		case <-done: //nolint:errcheck // the abort is its cause
 			return nil
 		case <-time.After(period):
 			t.node.Load().Rest(2 * period)
@@ -119,7 +119,7 @@ func (t *term) work(ending, alive context.Context) error {
 	}
 	defer closeSource(src)
 	if t.settings.Source.Type == config.Postgres {
-		defer t.metrics.ExportRetainedWAL() // which a follower does not know
+		defer t.metrics.ForgetRetainedWAL() // which a follower does not know
 	}
 	watch.probeSource(src)
 	defer watch.stop() // before the source is closed

@@ -102,7 +102,7 @@ func TestSchemaChangesSoak(t *testing.T) {
 						r.replayFromEachImage()
 					}
 					switch got := strings.Join(r.causes, "; "); {
-					case s.copy == "" && got != "", !strings.Contains(got, s.copy) && !(live && strings.Contains(s.steps, "COMMIT")):
+					case s.copy == "" && got != "", !strings.Contains(got, s.copy) && (!live || !strings.Contains(s.steps, "COMMIT")):
 						t.Errorf("the causes of copies are %q, want %q", got, s.copy)
 					}
 				})

@@ -88,5 +88,3 @@ func allPresent(bitmap []byte, columns int) bool {
 	}
 	return true
 }
-
-func isPresent(bitmap []byte, column int) bool { return bitmap[column/8]>>(column%8)&1 != 0 }

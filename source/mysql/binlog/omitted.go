@@ -16,7 +16,7 @@ func (a *applier) completeChange(w *watch, batch *row.Batch, start int) error {
 		for c := range batch.Columns {
 			column := &batch.Columns[c]
 			// MariaDB omits virtual columns even when they change.
-			unchanged := op == row.UpdateAfter && !(columns[c].Generated && a.watches.dialect.mariaDB)
+			unchanged := op == row.UpdateAfter && (!columns[c].Generated || !a.watches.dialect.mariaDB)
 			switch key := slices.Contains(w.table.Key, c); {
 			case column.States[i] != row.Missing:
 			case key && unchanged:

@@ -34,7 +34,7 @@ func (s *stream) prepare(ctx context.Context, w *watch, relation *pglogrepl.Rela
 		w.setWindow(false)
 	}
 	// Any DDL on a table has the server describe it again.
-	if relation == w.relation && holder == 0 && !(leaves && w.mapping.doubtful()) {
+	if relation == w.relation && holder == 0 && (!leaves || !w.mapping.doubtful()) {
 		return nil
 	}
 	if err := s.lookPastTransaction(ctx); err != nil {
