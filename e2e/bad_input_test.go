@@ -75,7 +75,7 @@ func withOnly(grants string) func(*mirror) {
 }
 
 func TestFaultsAreRefusedWithCauseAndFix(t *testing.T) {
-	onEach(t, sources, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed(sources, testbed.MySQL, testbed.Postgres), func(t *testing.T, flavor testbed.Flavor) {
 		source := startShop(t, flavor, notesTable)
 		for _, fault := range slices.Concat(faults, testbed.Pick(flavor, mysqlFaults, postgresFaults)) {
 			t.Run(fault.name, func(t *testing.T) {

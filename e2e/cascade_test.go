@@ -16,7 +16,7 @@ import (
 
 // Odd seeds leave values out of the log, and every third leaves a table out of the mirror.
 func TestWhatTheBinlogHidesNeedsNoCopySoak(t *testing.T) {
-	onEach(t, mysqls, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed(mysqls, testbed.MariaDB), func(t *testing.T, flavor testbed.Flavor) {
 		source := testbed.Start(t, flavor, "--innodb-flush-log-at-trx-commit=0", "--sync-binlog=0")
 		for n := range uint64(testbed.Scale(1, 60)) {
 			seed := n + 1

@@ -39,6 +39,10 @@ func TestCases(t *testing.T) {
 			if !slices.Contains(c.flavors, testbed.Pick(flavor, string(flavor), "postgres")) {
 				continue
 			}
+			// make test runs each case on one server.
+			if !testbed.Soaking() && (flavor == testbed.PostgresLatest || flavor == testbed.MariaDB && slices.Contains(c.flavors, "mysql")) {
+				continue
+			}
 			t.Run(c.name, func(t *testing.T) {
 				c.run(newMirror(t, c.source(t, &shop), testbed.Settings{"sink/table.properties.bucket": "2"}))
 			})

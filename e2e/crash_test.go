@@ -11,7 +11,7 @@ import (
 )
 
 func TestEverySnapshotIsWholeThroughKillsSoak(t *testing.T) {
-	onEach(t, sources, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed(sources, testbed.MariaDB), func(t *testing.T, flavor testbed.Flavor) {
 		bank := bank{flavor, 20_000}
 		m := newMirror(t, startShop(t, flavor, bank.schema()), testbed.Settings{
 			"sink/table.properties.bucket":    "3",
@@ -66,7 +66,7 @@ func (m *mirror) killOften(table string) {
 }
 
 func TestKilledCopyResumesWhereItWas(t *testing.T) {
-	onEach(t, sources, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed(sources, testbed.MariaDB), func(t *testing.T, flavor testbed.Flavor) {
 		const rows = 400_000
 		const tableBytes = rows * digestBytes
 		source := startShop(t, flavor, `CREATE TABLE files (id INT PRIMARY KEY, digest CHAR(128));
@@ -115,7 +115,7 @@ func bytesSent(m *mirror) int64 {
 }
 
 func TestSIGTERMTakesALastCheckpoint(t *testing.T) {
-	onEach(t, sources, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed(sources, testbed.MariaDB, testbed.Postgres), func(t *testing.T, flavor testbed.Flavor) {
 		m := newMirror(t, startShop(t, flavor, notesTable), testbed.Settings{"daemon/checkpoint.interval": "1h"})
 		m.catchUp()
 		metrics := m.serveMetrics()

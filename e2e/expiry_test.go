@@ -8,7 +8,7 @@ import (
 )
 
 func TestExpiryBoundsTheWarehouse(t *testing.T) {
-	onEach(t, []testbed.Flavor{testbed.MariaDB, testbed.Postgres}, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed([]testbed.Flavor{testbed.MariaDB, testbed.Postgres}, testbed.MariaDB), func(t *testing.T, flavor testbed.Flavor) {
 		// Without expiry each checkpoint would leave a file or more in every one of these folders.
 		const checkpoints, mostFiles = 300, 150
 		bank := bank{flavor, 1000}

@@ -38,7 +38,7 @@ func (m *mirror) takeOver(replica *testbed.Server) {
 }
 
 func TestFailoverUnderLoadAndDuringACopyNeedsNoNewCopy(t *testing.T) {
-	onEach(t, mysqls, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed(mysqls, testbed.MySQL), func(t *testing.T, flavor testbed.Flavor) {
 		bank := bank{flavor, 2000}
 		first := startShop(t, flavor, bank.schema(), "--log-slave-updates")
 		second := startReplica(t, first)
@@ -73,7 +73,7 @@ func TestFailoverUnderLoadAndDuringACopyNeedsNoNewCopy(t *testing.T) {
 }
 
 func TestStoppedPipelineMovesToAReplicaOrCopiesAgain(t *testing.T) {
-	onEach(t, mysqls, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed(mysqls, testbed.MariaDB), func(t *testing.T, flavor testbed.Flavor) {
 		first := startShop(t, flavor, notesTable, "--log-slave-updates")
 		second := startReplica(t, first)
 		m := newMirror(t, first, nil)
@@ -110,7 +110,7 @@ func TestStoppedPipelineMovesToAReplicaOrCopiesAgain(t *testing.T) {
 }
 
 func TestErrantChangeOnTheReplicaHasTheTablesCopiedAgain(t *testing.T) {
-	onEach(t, mysqls, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed(mysqls, testbed.MariaDB), func(t *testing.T, flavor testbed.Flavor) {
 		first := startShop(t, flavor, notesTable)
 		second := startReplica(t, first)
 		m := newMirror(t, first, nil)
@@ -127,7 +127,7 @@ func TestErrantChangeOnTheReplicaHasTheTablesCopiedAgain(t *testing.T) {
 }
 
 func TestUnrelatedServerIsCopiedOnlyAtTheSameAddress(t *testing.T) {
-	onEach(t, sources, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed(sources, testbed.MariaDB, testbed.Postgres), func(t *testing.T, flavor testbed.Flavor) {
 		first := startShop(t, flavor, notesTable)
 		m := newMirror(t, first, testbed.Settings{"daemon/checkpoint.interval": "200ms"})
 		proxy := m.behindProxy()
@@ -146,14 +146,14 @@ func TestUnrelatedServerIsCopiedOnlyAtTheSameAddress(t *testing.T) {
 		m.moveTo(first)
 		if flavor.IsPostgres() { // whose test servers are clones, with one system identifier
 			m.exec("RESET ROLE; CREATE DATABASE other OWNER " + testbed.User)
-			m.must(m.Configure(testbed.Settings{"source/tables": `other.public.\.*`}))
+			m.must(m.Configure(testbed.Settings{"source/tables": `other.public.\.*`, "source/slot.name": "other"}))
 		}
 		assertExplains(t, m.expectExit(testbed.ExitFailed, "run", m.File, "--until-caught-up"), "mirrors another server")
 	})
 }
 
 func TestRestoredServerIsNoticedThoughItsLogHasGrownAgain(t *testing.T) {
-	onEach(t, sources, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed(sources, testbed.MariaDB, testbed.Postgres), func(t *testing.T, flavor testbed.Flavor) {
 		m := newMirror(t, startShop(t, flavor, notesTable), nil)
 		m.catchUp()
 		backup := m.source.Backup(t)

@@ -35,7 +35,7 @@ var blows = []blow{
 
 // The short form deals one fault of each kind out among the sources, and aims all at the leader.
 func TestClusterSurvivesFaultsSoak(t *testing.T) {
-	onEach(t, sources, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed(sources, testbed.MariaDB, testbed.Postgres), func(t *testing.T, flavor testbed.Flavor) {
 		seed := numberFromEnv(t, "CDC_SINKD_SEED", testbed.Scale(1, rand.IntN(1e9)))
 		t.Logf("CDC_SINKD_SEED=%d", seed)
 		bank := bank{flavor, 500}

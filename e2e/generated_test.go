@@ -24,7 +24,7 @@ const (
 //	CDC_SINKD_SOAK=1 go test -count=1 ./e2e -run 'Generated/^mysql$/^seed=17$'
 func TestGeneratedChangesConvergeSoak(t *testing.T) {
 	onEach(t, sources, func(t *testing.T, flavor testbed.Flavor) {
-		seeds := int64(testbed.Scale(4, 200))
+		seeds := int64(testbed.Scale(2, 200))
 		var taken atomic.Int64
 		var lanes sync.WaitGroup
 		// A seed mostly waits, so several run at once. Each lane has a server of its own, since

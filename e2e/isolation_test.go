@@ -13,7 +13,7 @@ import (
 )
 
 func TestTwoBrokenTablesOfFiftyStopNoOther(t *testing.T) {
-	onEach(t, mysqlAndPostgres, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed(mysqlAndPostgres, testbed.Postgres), func(t *testing.T, flavor testbed.Flavor) {
 		var healthy []string
 		for i := range 48 {
 			healthy = append(healthy, fmt.Sprint("busy_", i))

@@ -8,7 +8,7 @@ import (
 )
 
 func TestTablesJoinWithoutARestart(t *testing.T) {
-	onEach(t, mysqlAndPostgres, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed(mysqlAndPostgres, testbed.Postgres), func(t *testing.T, flavor testbed.Flavor) {
 		pattern := func(names string) testbed.Settings {
 			return testbed.Settings{"source/tables": testbed.Pick(flavor, "shop.", "shop.public.") + names}
 		}

@@ -20,7 +20,7 @@ func assertSmall(t *testing.T, run testbed.Result) {
 
 // The server returns these keys in an order that is not Paimon's, and they are more than fit in memory.
 func TestManyBucketsAndACaseInsensitiveKeyInLittleMemory(t *testing.T) {
-	onEach(t, mysqls, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed(mysqls, testbed.MariaDB), func(t *testing.T, flavor testbed.Flavor) {
 		source := startShop(t, flavor, `
 			CREATE TABLE users (name VARCHAR(40) COLLATE utf8mb4_general_ci PRIMARY KEY, n INT, bio VARCHAR(600));
 			INSERT INTO users SELECT CONCAT(ELT(1 + i % 6, 'a', 'B', '_', 'é', 'Z', 'A'), i), i, REPEAT(SHA2(i, 512), 4)
@@ -39,7 +39,7 @@ func TestManyBucketsAndACaseInsensitiveKeyInLittleMemory(t *testing.T) {
 }
 
 func TestTransactionLargerThanMemoryIsPublishedWhole(t *testing.T) {
-	onEach(t, sources, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed(sources, testbed.MariaDB, testbed.Postgres), func(t *testing.T, flavor testbed.Flavor) {
 		const rows = 60_000 // of 4 KiB: more than memoryCeiling
 		source := startShop(t, flavor, "CREATE TABLE pages (id INT PRIMARY KEY, body TEXT); INSERT INTO pages VALUES (0, 'old');")
 		m := newMirror(t, source, testbed.Settings{"daemon/memory": "64MiB", "daemon/checkpoint.interval": "50ms"})

@@ -34,6 +34,14 @@ var (
 	mysqlAndPostgres = []testbed.Flavor{testbed.MySQL, testbed.Postgres}
 )
 
+// narrowed is all the servers under make soak, and only the quick ones under make test.
+func narrowed(all []testbed.Flavor, quick ...testbed.Flavor) []testbed.Flavor {
+	if testbed.Soaking() {
+		return all
+	}
+	return quick
+}
+
 // onEach runs a test on each of the servers, side by side with other tests.
 func onEach(t *testing.T, flavors []testbed.Flavor, test func(t *testing.T, flavor testbed.Flavor)) {
 	t.Helper()

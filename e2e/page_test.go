@@ -32,14 +32,16 @@ func startBrowser(t *testing.T) context.Context {
 	return ctx
 }
 
-func TestStatusPageShowsAThousandTables(t *testing.T) {
+func TestStatusPageShowsEveryTable(t *testing.T) {
 	t.Parallel()
 	const hostile = `<img src=x onerror="window.hacked=1">`
 	browser := startBrowser(t)
 	// MyISAM makes the tables quickly.
+	tables := testbed.Scale(200, 1000)
+	streaming := fmt.Sprint(tables-2, " streaming")
 	script := strings.Builder{}
 	script.WriteString(notesTable + "CREATE TABLE `" + hostile + "` (n INT);")
-	for i := range 997 {
+	for i := range tables - 3 {
 		fmt.Fprintf(&script, "CREATE TABLE orders_%03d (id INT PRIMARY KEY) ENGINE MyISAM;", i)
 	}
 	c := newCluster(newMirror(t, startShop(t, testbed.MariaDB, script.String()), testbed.Settings{
@@ -72,9 +74,9 @@ func TestStatusPageShowsAThousandTables(t *testing.T) {
 	const rows = "document.querySelectorAll('#tables tr').length + ' rows'"
 
 	run(chromedp.Navigate("http://" + shown.HTTP + "/"))
-	await(text("#counts"), "1 parked · 998 streaming")
+	await(text("#counts"), "1 parked · "+streaming)
 	c.exec("CREATE TABLE order_lines (id INT PRIMARY KEY) SELECT i AS id FROM " + testbed.Series(300_000) + "; ANALYZE TABLE order_lines")
-	await(rows, "1000 rows")
+	await(rows, fmt.Sprint(tables, " rows"))
 	await("document.querySelector('#tables tr:nth-child(2) progress').value > 0.02", "true")
 	await(text("#tables tr:nth-child(2) .details"), " of about ")
 	await(text("#tables .source"), "shop."+hostile)
@@ -91,8 +93,8 @@ func TestStatusPageShowsAThousandTables(t *testing.T) {
 		c.must(os.WriteFile(*screenshot, picture, 0o600))
 	}
 
-	run(chromedp.SendKeys(chromedp.CSS("#search"), "ORDERS_99 stream"))
-	await("'only ' + "+rows, "only 7 rows")
+	run(chromedp.SendKeys(chromedp.CSS("#search"), "ORDERS_09 stream"))
+	await("'only ' + "+rows, "only 10 rows")
 	run(chromedp.SendKeys(chromedp.CSS("#search"), " nothing"))
 	await("document.querySelector('#none').hidden", "false")
 
@@ -103,5 +105,5 @@ func TestStatusPageShowsAThousandTables(t *testing.T) {
 	c.must(c.Configure(testbed.Settings{"daemon/http.token": "open-sesame"}))
 	c.up(shown)
 	run(chromedp.Reload(), chromedp.SendKeys(chromedp.CSS("#token"), "open-sesame\r", chromedp.NodeVisible))
-	await(text("#counts"), "998 streaming")
+	await(text("#counts"), streaming)
 }

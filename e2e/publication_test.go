@@ -26,7 +26,7 @@ func administeredMirror(t *testing.T, flavor testbed.Flavor, tables, publication
 }
 
 func TestAdministratorsPublicationIsAdopted(t *testing.T) {
-	onEach(t, postgreses, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed(postgreses, testbed.PostgresLatest), func(t *testing.T, flavor testbed.Flavor) {
 		tables := []string{"notes", "unpublished", "filtered", "narrowed"}
 		m := administeredMirror(t, flavor, likeNotes(tables...), "FOR TABLE notes, filtered WHERE (id > 1), narrowed (id)")
 		assertExplains(t, m.expectExit(testbed.ExitTableFault, "check", m.File), "ALTER PUBLICATION .*unpublished", "filter")
@@ -93,7 +93,7 @@ func TestTableThatLosesItsKeyBecomesWritableAgain(t *testing.T) {
 
 // The log never has these writes, and a read does not see them until the commit.
 func TestWritesFromBeforeATableWasPublishedAreNotLost(t *testing.T) {
-	onEach(t, postgreses, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed(postgreses, testbed.Postgres), func(t *testing.T, flavor testbed.Flavor) {
 		m := newMirror(t, startShop(t, flavor, likeNotes("notes", "late")),
 			testbed.Settings{"source/tables": "shop.public.notes", "daemon/checkpoint.interval": "100ms"})
 		m.catchUp()

@@ -18,7 +18,7 @@ func assertLogged(t *testing.T, result testbed.Result, patterns ...string) {
 }
 
 func TestSIGHUPAddsATableAndSurvivesBadFiles(t *testing.T) {
-	onEach(t, []testbed.Flavor{testbed.MariaDB, testbed.Postgres}, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed([]testbed.Flavor{testbed.MariaDB, testbed.Postgres}, testbed.MariaDB), func(t *testing.T, flavor testbed.Flavor) {
 		prefix := testbed.Pick(flavor, "shop.", "shop.public.")
 		good := testbed.Settings{
 			"source/tables": prefix + "notes", "source/password": testbed.Password,

@@ -28,7 +28,7 @@ func (m *mirror) assertNoLitter() {
 }
 
 func TestAPausedTableWithholdsItsSnapshots(t *testing.T) {
-	onEach(t, sources, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed(sources, testbed.MariaDB), func(t *testing.T, flavor testbed.Flavor) {
 		b := bank{flavor, 200}
 		m := newMirror(t, startShop(t, flavor, b.schema()), testbed.Settings{"daemon/checkpoint.interval": "200ms"})
 		daemon := m.startDaemon()
@@ -61,7 +61,7 @@ func TestAPausedTableWithholdsItsSnapshots(t *testing.T) {
 }
 
 func TestReadersSeeTheOldTableDuringAResync(t *testing.T) {
-	onEach(t, sources, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed(sources, testbed.Postgres), func(t *testing.T, flavor testbed.Flavor) {
 		b := bank{flavor, 600}
 		m := newMirror(t, startShop(t, flavor, b.schema()), testbed.Settings{"daemon/checkpoint.interval": "500ms"})
 		m.catchUp()

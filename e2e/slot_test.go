@@ -68,7 +68,7 @@ func TestLostSlotIsReportedAndHealed(t *testing.T) {
 			CREATE TEMPORARY TABLE b (); SELECT pg_switch_wal(); CHECKPOINT`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			onEach(t, postgreses, func(t *testing.T, flavor testbed.Flavor) {
+			onEach(t, narrowed(postgreses, testbed.Postgres), func(t *testing.T, flavor testbed.Flavor) {
 				m := newMirror(t, startShop(t, flavor, notesTable, "--max_slot_wal_keep_size=16MB"), nil)
 				m.catchUp()
 				m.must(m.expectTrue("SELECT count(*) = 1 FROM pg_replication_slots"))

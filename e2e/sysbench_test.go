@@ -7,7 +7,7 @@ import (
 )
 
 func TestSysbenchTablesAreCopiedUnderLoadSoak(t *testing.T) {
-	onEach(t, mysqls, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed(mysqls, testbed.MySQL), func(t *testing.T, flavor testbed.Flavor) {
 		sysbench := testbed.Sysbench{Server: testbed.Start(t, flavor), Tables: 4, RowsPerTable: testbed.Scale(25_000, 250_000)}
 		m := newMirror(t, sysbench.Server, testbed.Settings{
 			"sink/table.properties.bucket": "4",

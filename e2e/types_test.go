@@ -25,7 +25,7 @@ func edgeSession(flavor testbed.Flavor) string {
 }
 
 func TestEveryTypeIsTheSameCopiedAndStreamedSoak(t *testing.T) {
-	onEach(t, allServers, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed(allServers, testbed.MySQL, testbed.MariaDB, testbed.Postgres), func(t *testing.T, flavor testbed.Flavor) {
 		scatteredRows := testbed.Scale(5000, testbed.Pick(flavor, 100_000, 10_000))
 		types := typesOf(flavor)
 		m := newMirror(t, startShop(t, flavor, edgeSession(flavor)+testbed.Pick(flavor, "", postgresUserTypes)+

@@ -20,7 +20,7 @@ const (
 )
 
 func TestInitPrintsAFileThatRuns(t *testing.T) {
-	onEach(t, sources, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed(sources, testbed.MariaDB, testbed.Postgres), func(t *testing.T, flavor testbed.Flavor) {
 		m := newMirror(t, startShop(t, flavor, notesTable), nil)
 		url := fmt.Sprintf("%s://%s:%s@%s/shop", testbed.Pick(flavor, "mysql", "postgres"), testbed.User, testbed.Password, m.source.Addr())
 		printed := m.expectExit(testbed.ExitDone, "init", url)

@@ -83,7 +83,7 @@ var stockDifferences = []string{
 }
 
 func TestVerifyFindsAndRepairsUnloggedChanges(t *testing.T) {
-	onEach(t, sources, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed(sources, testbed.MariaDB, testbed.Postgres), func(t *testing.T, flavor testbed.Flavor) {
 		b := bank{flavor, 100}
 		// Verify must not wait for the interval, nor take the daemon's place as a replica.
 		settings := testbed.Settings{"sink/table.properties.bucket": "3", "daemon/checkpoint.interval": "1h"}
@@ -114,7 +114,7 @@ func TestVerifyFindsAndRepairsUnloggedChanges(t *testing.T) {
 }
 
 func TestVerifyWithoutADaemon(t *testing.T) {
-	onEach(t, allServers, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed(allServers, testbed.MySQL, testbed.Postgres), func(t *testing.T, flavor testbed.Flavor) {
 		m := newMirror(t, startShop(t, flavor, stockTable(flavor, 3000)+notesTable), nil)
 		m.catchUp()
 		m.execUnlogged("stock", stockDamage)
@@ -206,7 +206,7 @@ func flicker(flavor testbed.Flavor) testbed.Transaction {
 }
 
 func TestVerifyRaisesNoFalseAlarmSoak(t *testing.T) {
-	onEach(t, sources, func(t *testing.T, flavor testbed.Flavor) {
+	onEach(t, narrowed(sources, testbed.MariaDB, testbed.Postgres), func(t *testing.T, flavor testbed.Flavor) {
 		b := bank{flavor, 2000}
 		m := newMirror(t, startShop(t, flavor, stockTable(flavor, 1000)+b.schema()), testbed.Settings{
 			"daemon/checkpoint.interval": "300ms", "sink/table.properties.bucket": "2", "sink/table.properties.num-sorted-run.compaction-trigger": "2",

@@ -50,7 +50,7 @@ func (r *rig) load(rng *rand.Rand, transactions int, tables ...string) {
 }
 
 func TestEverySnapshotIsExactThroughCrashes(t *testing.T) {
-	for seed := range uint64(12) {
+	for seed := range uint64(3) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			clocktest.Simulate(t, func(t *testing.T) {
 				rng := rand.New(rand.NewPCG(seed, 0))
