@@ -166,7 +166,12 @@ func (d *driver) open(c *call, o outcome) {
 // kill ends every wait of a process, whose calls do nothing from now on.
 func (d *driver) kill(p *process) {
 	p.dead = true
-	d.timers = slices.DeleteFunc(d.timers, func(t timer) bool { return t.from == p })
+	d.timers = slices.DeleteFunc(d.timers, func(t timer) bool {
+		if t.from == p {
+			t.ring <- d.now // a retry that outlasts cancellation then meets its next call
+		}
+		return t.from == p
+	})
 	d.waiting = slices.DeleteFunc(d.waiting, func(c *call) bool {
 		if c.from == p {
 			c.outcome <- killed
