@@ -59,6 +59,9 @@ func (g *Generator) recreate(t *table) {
 }
 
 func (g *Generator) truncate(t *table) {
+	if g.flavor.IsPostgres() && g.scope != Anything && t.partitions != nil {
+		return // the catalog cannot tell it from a partition's, which is not logged
+	}
 	if !t.referenced && g.run("TRUNCATE TABLE %s", t.name) {
 		g.fill(t, ids/4)
 	}
