@@ -13,6 +13,10 @@ func (a *applier) completeChange(w *watch, batch *row.Batch, start int) error {
 	columns := w.definition.Columns()
 	for i := start; i < batch.Len(); i++ {
 		op := batch.Ops[i]
+		// MariaDB may log a REPLACE as an update of just the columns that it names, though it resets
+		// the others. Such an image has the key, which a plain minimal update's lacks.
+		mayReplace := a.watches.dialect.mariaDB && op == row.UpdateAfter &&
+			slices.ContainsFunc(w.table.Key, func(c int) bool { return batch.Columns[c].States[i] != row.Missing })
 		for c := range batch.Columns {
 			column := &batch.Columns[c]
 			// MariaDB omits virtual columns even when they change.
@@ -26,7 +30,7 @@ func (a *applier) completeChange(w *watch, batch *row.Batch, start int) error {
 				return a.findByPartOfKey(w, batch, i)
 			case key:
 				return missingKeyError(w.table, c)
-			case !unchanged && !op.Retracts():
+			case (!unchanged || mayReplace) && !op.Retracts():
 				column.States[i] = row.Unknown
 			}
 		}
