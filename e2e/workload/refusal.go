@@ -24,4 +24,6 @@ var mysqlRefusals = []uint16{
 	mysql.ER_DUP_ENTRY, mysql.ER_NO_REFERENCED_ROW_2, mysql.ER_ROW_IS_REFERENCED_2,
 	mysql.ER_TRUNCATED_WRONG_VALUE, mysql.ER_TRUNCATED_WRONG_VALUE_FOR_FIELD, mysql.ER_INVALID_DEFAULT,
 	mysql.ER_PARTITION_EXCHANGE_DIFFERENT_OPTION, // after an instant ALTER
+	// A foreign key to a column that is no key by itself, on MariaDB and on MySQL.
+	mysql.ER_CANT_CREATE_TABLE, 6125,
 }
