@@ -27,9 +27,13 @@ func (m *Mirror) heed(notice source.Notice, whole bool) {
 }
 
 func (m *Mirror) heedFor(t *table, notice source.Notice, whole bool) {
+	// A transaction's rows without its TRUNCATE or ALTER are a state that the source never showed.
+	inTransaction := notice.Kind == source.Truncated || notice.Kind == source.Redefined
 	if notice.Kind != source.Created {
-		m.freeze(t, whole)
+		m.freeze(t, whole && !inTransaction)
 	}
+	// MySQL's TRUNCATE is a transaction of its own, so what came before it can be kept.
+	whole = whole && (notice.Kind != source.Truncated || m.options.Source.LogsDDL())
 	switch {
 	case t.status.Stopped:
 	case t.planning != nil:
