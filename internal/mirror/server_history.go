@@ -93,7 +93,7 @@ func (m *Mirror) startOver(ctx context.Context, cause error) error {
 	}
 	m.position, m.target, m.commitTime = head, head, time.Time{}
 	m.lag.Reset()
-	m.forgetPositions()
+	m.restartTagRequest()
 	m.discover()
-	return nil
+	return m.restartTime(ctx)
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/cdc-sinkd/cdc-sinkd/commit"
-	"github.com/cdc-sinkd/cdc-sinkd/internal/lag"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/request"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
@@ -100,9 +99,8 @@ func (m *Mirror) markRequest(marked *marks) {
 	}
 }
 
-// forgetPositions is called when the log cannot be continued, since no later position compares with them.
-func (m *Mirror) forgetPositions() {
-	m.time.first = lag.Probe{}
+// restartTagRequest is called when the log cannot be continued, since no later position compares with the request's.
+func (m *Mirror) restartTagRequest() {
 	if r := m.tagging.request; r != nil && !r.answered {
 		m.tagging.request = nil
 	}

@@ -22,9 +22,9 @@ const (
 // sourceTime is how far the stream has come by the source's clock. It moves with the commit
 // times in the log, and on an idle source with each look at the log's end.
 type sourceTime struct {
-	// reached is a time before which every commit is applied. It never moves back.
+	// reached is a time before which every commit is applied. It never moves back, but is zero while unknown.
 	reached time.Time
-	// first is the look that gave the run its target, which the lag tracker may have dropped by then.
+	// first is the look that followed the stream's start, which the lag tracker may have dropped by then.
 	first   lag.Probe
 	reading atomic.Pointer[clockReading]
 }
@@ -41,22 +41,39 @@ func (s *sourceTime) at(own time.Time) time.Time {
 }
 
 // takeTarget sets the run's target, and continues from a recorded watermark.
-func (m *Mirror) takeTarget(ctx context.Context, watermark int64) (err error) {
+func (m *Mirror) takeTarget(ctx context.Context, watermark int64) error {
 	if watermark != 0 {
 		m.time.reached, m.tagging.watermark = time.UnixMilli(watermark), time.UnixMilli(watermark)
 	}
+	if err := m.lookFirst(ctx); err != nil {
+		return err
+	}
+	m.target = m.time.first.Head
 	if keeper, ok := m.options.Source.(source.Timekeeper); ok {
-		if err := m.readClock(ctx, keeper); err != nil {
-			return err
-		}
 		m.inbox.spawn(func(ctx context.Context) {
 			for clock.Sleep(ctx, m.options.Clock, clockReadPeriod) == nil {
 				_ = m.readClock(ctx, keeper) // the last reading stays good enough
 			}
 		})
 	}
+	return nil
+}
+
+// restartTime follows a leap of the position, past commits of unknown times. No cut among those can
+// be made, so the records have no watermark, as a new pipeline's, until the stream tells a later time.
+func (m *Mirror) restartTime(ctx context.Context) error {
+	m.time.reached, m.tagging.watermark = time.Time{}, time.Time{}
+	return m.lookFirst(ctx)
+}
+
+// lookFirst gives a time that is later than every commit up to the position.
+func (m *Mirror) lookFirst(ctx context.Context) (err error) {
+	if keeper, ok := m.options.Source.(source.Timekeeper); ok {
+		if err := m.readClock(ctx, keeper); err != nil {
+			return err
+		}
+	}
 	m.time.first, err = m.lag.Look(ctx, m.options.Source)
-	m.target = m.time.first.Head
 	return err
 }
 
@@ -85,11 +102,10 @@ func (m *Mirror) noteCommitTimes(delivery *source.Delivery) {
 
 // noteIdleTime may be called only between two transactions.
 func (m *Mirror) noteIdleTime() {
-	own := m.lag.LastSeenAt(m.position)
-	if first := m.time.first; first.Head != nil && m.position.Covers(first.Head) {
-		own = clock.Later(own, first.At)
+	if !m.position.Covers(m.time.first.Head) {
+		return // any look that the position covers is from before a leap
 	}
-	if !own.IsZero() {
+	if own := clock.Later(m.lag.LastSeenAt(m.position), m.time.first.At); !own.IsZero() {
 		m.time.reached = clock.Later(m.time.reached, time.UnixMilli(m.time.at(own).UnixMilli()))
 	}
 }

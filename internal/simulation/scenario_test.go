@@ -133,8 +133,9 @@ func (w *world) skipAnHour() {
 }
 
 func (w *world) purgeLog() {
-	w.note(0, "LOG PURGED", "")
-	w.crashAll()
+	if w.note(0, "LOG PURGED", ""); w.oneIn(2) {
+		w.crashAll()
+	}
 	w.transact()
 	w.db.forgotten = w.db.head()
 	w.excuseAll()

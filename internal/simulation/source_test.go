@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
 	"github.com/cdc-sinkd/cdc-sinkd/source"
@@ -55,6 +56,11 @@ func (c *connection) Head(ctx context.Context) (source.Position, error) {
 		return nil, err
 	}
 	return c.head(), nil
+}
+
+func (c *connection) Now(ctx context.Context) (time.Time, error) {
+	err := c.call(ctx, "clock", "")
+	return c.now.Add(c.lead), err
 }
 
 func (c *connection) Start(ctx context.Context) (_ source.Position, err error) {

@@ -41,6 +41,9 @@ func (s *stream) Next(ctx context.Context, wake <-chan struct{}) (*source.Delive
 	if err := s.call(ctx, "next", ""); err != nil && !errors.Is(err, source.ErrUnavailable) {
 		return nil, err
 	}
+	if s.at < s.forgotten {
+		return nil, source.ErrPositionLost
+	}
 	delivery := &source.Delivery{Position: s.at}
 	if s.at == s.head() {
 		return delivery, nil

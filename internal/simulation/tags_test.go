@@ -2,6 +2,8 @@ package simulation
 
 import (
 	"context"
+	"maps"
+	"testing"
 	"time"
 
 	"github.com/cdc-sinkd/cdc-sinkd/commit"
@@ -15,8 +17,8 @@ func (w *world) skipMinutes() {
 	w.note(0, "SOURCE CLOCK AHEAD BY", w.db.lead)
 }
 
-// checkTags holds each of a table's tags to the source as of the end of its minute.
-func (w *world) checkTags(name string) {
+// checkTags holds each of a table's tags to the source as of the end of its minute, and counts them.
+func (w *world) checkTags(name string) (checked int) {
 	ctx, r := context.Background(), w.reader(name)
 	tags, err := r.catalog.Tags(ctx, r.table)
 	if err != nil {
@@ -27,6 +29,7 @@ func (w *world) checkTags(name string) {
 		if err != nil {
 			continue // it keeps what a copy has replaced
 		}
+		checked++
 		schema, err := r.schema(ctx, tag.Snapshot.SchemaID)
 		var got table
 		if err == nil {
@@ -42,4 +45,46 @@ func (w *world) checkTags(name string) {
 			w.fail("the tag %s of %s is not the source at position %d:\n has %v\nwant %v", tag.Name, name, at, got, want)
 		}
 	}
+	return checked
+}
+
+// loseLogAcrossCuts has the stream leap over some cuts, to a position past later commits.
+func (w *world) loseLogAcrossCuts() {
+	w.createTables(setup{tables: []string{"a"}, bufferBytes: 1 << 20, patience: time.Minute, tableOptions: maps.Clone(minutelyTags)})
+	w.tableOptions["tag.num-retained-max"] = "100"
+	w.transact()
+	w.await("the first copy was done", w.caughtUp)
+	w.runFor(interval)
+	if w.oneIn(2) { // the loss meets a daemon that is starting
+		w.crashAll()
+		w.startDaemon()
+		w.runFor(w.within(interval / 20))
+	}
+	if gap := time.Duration(1+w.rng.IntN(30)) * time.Minute; w.oneIn(2) {
+		w.db.lead += gap
+	} else {
+		w.now = w.now.Add(gap)
+	}
+	w.transact()
+	w.db.forgotten = w.db.head()
+	w.excuseAll()
+	if w.runFor(w.within(interval / 4)); w.oneIn(2) {
+		w.crashAll()
+	}
+	w.await("the second copy was done", w.caughtUp)
+	w.skipMinutes()
+	w.finish()
+	if w.checkTags("a") == 0 {
+		w.fail("no tag was cut after the new copy")
+	}
+}
+
+func TestNoTagIsCutInALostStretchOfTheLog(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
+		for seed := range uint64(40) {
+			if w := simulate(seed, nil, (*world).loseLogAcrossCuts); w.failure != nil {
+				t.Errorf("seed %d: %v", seed, w.failure)
+			}
+		}
+	})
 }
