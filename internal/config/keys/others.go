@@ -32,7 +32,7 @@ var otherSections = []Section{
 		{Names: "memory", Kind: Size, Default: "512MiB", Meaning: "the memory budget; at least `32MiB`"},
 		{Names: "state.dir", Otherwise: "`.cdc-sinkd/<id>`", Meaning: "local state; safe to lose"},
 		{Names: "columns.exclude", Meaning: "patterns of [columns that no table is to have](routes.md#keeping-columns-out-of-the-lake), each `column` or `database.table.column`"},
-		{Names: "http.listen", Default: "127.0.0.1:9470", Meaning: "the address of the [HTTP routes](cli.md#http), or `off`"},
+		{Names: "http.listen", Default: "127.0.0.1:9470", Meaning: "the address of the [HTTP routes](metrics.md#http), or `off`"},
 		{Names: "http.token", Meaning: "a bearer token that metrics and status then need"},
 		{Names: "http.tls.certificate http.tls.key", Meaning: "paths of PEM files, to serve HTTPS; they are read again for each connection"},
 		{Names: "rds-iam.region", Meaning: "logs in to the source with [IAM tokens](security.md#rds-iam-login) of this region, in place of a password"},

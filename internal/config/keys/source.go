@@ -66,7 +66,7 @@ var sourceSections = []Section{
 
 	{Name: "idle", Block: "source", Verdict: Idle, Keys: []Key{
 		{Names: "server-time-zone", Meaning: "times are read in UTC"},
-		{Names: "connect.max-retries", Meaning: "the daemon [has its own retries](cluster.md#failures-and-retries)"},
+		{Names: "connect.max-retries", Meaning: "the daemon [has its own retries](runbook.md#failures-and-retries)"},
 		{Names: "scan.snapshot.fetch.size chunk-meta.group.size chunk-key.even-distribution.factor.upper-bound chunk-key.even-distribution.factor.lower-bound " +
 			"split-key.even-distribution.factor.upper-bound split-key.even-distribution.factor.lower-bound scan.incremental.close-idle-reader.enabled " +
 			"scan.incremental.snapshot.chunk.key-column scan.incremental.snapshot.unbounded-chunk-first.enabled scan.incremental.snapshot.backfill.skip",
