@@ -10,7 +10,7 @@ import (
 	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
 )
 
-// A sqlCase is a file of testdata/cases. docs/testing.md has the format.
+// A sqlCase is a file of testdata/cases. docs/contributing.md has the format.
 type sqlCase struct {
 	name        string
 	flavors     []string
