@@ -14,6 +14,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/row"
 )
@@ -27,6 +28,11 @@ var (
 	// ErrPositionLost says that the server cannot continue its log from a position.
 	ErrPositionLost = errors.New("the source's log no longer has the position")
 )
+
+// ChangedError is a read's error when its table is no longer the one described.
+func ChangedError(id TableID, cause error) error {
+	return fmt.Errorf("%s no longer fits the definition by which it is being read: %w; it must be copied again", id, cause)
+}
 
 // Source is one database server.
 type Source interface {

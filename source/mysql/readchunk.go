@@ -86,7 +86,7 @@ func (s *Source) readRows(conn *client.Conn, id source.TableID, definition *code
 	}
 	decoder, err := definition.NewResultDecoder(columns, s.onLoss)
 	if err != nil {
-		return changedError(id, err)
+		return source.ChangedError(id, err)
 	}
 	batch := definition.NewBatch()
 	for more := true; more; batch.Reset() {

@@ -102,7 +102,7 @@ func (s *Source) explain(conn *client.Conn, id source.TableID, err error) error 
 		return fmt.Errorf("%s: %w", id, source.ErrNoTable)
 	case code == protocol.ER_BAD_FIELD_ERROR, code == protocol.ER_KEY_DOES_NOT_EXITS,
 		code == protocol.ER_TABLE_DEF_CHANGED, code == protocol.ER_COLLATION_CHARSET_MISMATCH:
-		return changedError(id, err)
+		return source.ChangedError(id, err)
 	case quotesValue(err):
 		return fmt.Errorf("read %s: the server refuses a value with error %d; run a SELECT of the table to see which", id, code)
 	case code != 0:
@@ -120,8 +120,4 @@ func quotesValue(err error) bool {
 		protocol.ER_INVALID_CHARACTER_STRING, protocol.ER_TRUNCATED_WRONG_VALUE_FOR_FIELD, protocol.ER_WRONG_VALUE, protocol.ER_WRONG_VALUE_FOR_TYPE,
 		cannotConvertString, mariaDBCannotConvertCharacter,
 	}, refusal.Code))
-}
-
-func changedError(id source.TableID, cause error) error {
-	return fmt.Errorf("%s no longer fits the definition by which it is being read: %w; it must be copied again", id, cause)
 }

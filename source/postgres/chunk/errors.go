@@ -54,12 +54,8 @@ func explain(id source.TableID, user string, err error) error {
 	case codeInvalidByte, codeUntranslatable:
 		return fmt.Errorf("%s %w: %s; correct those rows, or make the column bytea", id, ErrBadText, refusal.Message)
 	case codeNoColumn, codeTypeMismatch, codeCannotCast, codeNoFunction, codeInvalidText:
-		return changedError(id, err)
+		return source.ChangedError(id, err)
 	default:
 		return fmt.Errorf("read %s: %w", id, err)
 	}
-}
-
-func changedError(id source.TableID, cause error) error {
-	return fmt.Errorf("%s no longer fits the definition by which it is being read: %w; it must be copied again", id, cause)
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/cdc-sinkd/cdc-sinkd/source"
 )
 
 // ordering is how an index sorts one column, as pg_index has it. The zero value stands for no index.
@@ -107,13 +109,13 @@ func (v visit) keyColumns(ctx context.Context, orderings []ordering) ([]keyColum
 		return nil, err
 	}
 	if len(comparisons) != len(orderings) {
-		return nil, changedError(v.table.ID, errOrderGone)
+		return nil, source.ChangedError(v.table.ID, errOrderGone)
 	}
 	key := make([]keyColumn, len(orderings))
 	for i, c := range comparisons {
 		o := orderings[i]
 		if o.Class != 0 && len(c.Operators) != btreeStrategies || o.Collation != 0 && c.Collate == "" {
-			return nil, changedError(v.table.ID, errOrderGone)
+			return nil, source.ChangedError(v.table.ID, errOrderGone)
 		}
 		key[i] = c.keyColumn(v.column(v.table.Key[i]), types[i], o)
 	}

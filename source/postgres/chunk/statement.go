@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/cdc-sinkd/cdc-sinkd/source"
 	"github.com/cdc-sinkd/cdc-sinkd/source/postgres/codec"
 	"github.com/cdc-sinkd/cdc-sinkd/source/postgres/session"
 )
@@ -85,15 +86,15 @@ func (v visit) run(ctx context.Context, query statement, each func(values [][]by
 func (v visit) checkShape(columns []pgconn.FieldDescription) error {
 	for i, found := range columns {
 		if found.TableOID != v.native.OID {
-			return changedError(v.table.ID, errors.New("another table has its name"))
+			return source.ChangedError(v.table.ID, errors.New("another table has its name"))
 		}
 		if int16(found.TableAttributeNumber) != v.native.Columns[i].Number {
-			return changedError(v.table.ID, fmt.Errorf("another column has the name %s", found.Name))
+			return source.ChangedError(v.table.ID, fmt.Errorf("another column has the name %s", found.Name))
 		}
 		// A result has domains resolved, but does not tell an array's elements.
 		now := codec.Column{BaseOID: found.DataTypeOID, BaseModifier: found.TypeModifier}
 		if v.native.Columns[i].Delimiter == 0 && now.Type() != v.table.Fields[i].Type {
-			return changedError(v.table.ID, fmt.Errorf("column %s has another type", found.Name))
+			return source.ChangedError(v.table.ID, fmt.Errorf("column %s has another type", found.Name))
 		}
 	}
 	return nil
