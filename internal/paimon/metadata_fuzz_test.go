@@ -181,7 +181,7 @@ func FuzzNames(f *testing.F) {
 	f.Add("__KEY_rowkind")
 	f.Fuzz(func(t *testing.T, name string) {
 		escaped := EscapeTableName(name)
-		if UnescapeTableName(escaped) != name || UnescapeColumnName(EscapeColumnName(name)) != name {
+		if unescapeTableName(escaped) != name || unescapeColumnName(EscapeColumnName(name)) != name {
 			t.Fatalf("%q or %q is read as another name", escaped, EscapeColumnName(name))
 		}
 		if read, err := ParseTableName(escaped + "." + escaped); name != "" && (err != nil || read.Table != escaped) {

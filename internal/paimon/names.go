@@ -111,14 +111,6 @@ func EscapeDatabaseName(name string) string {
 	return EscapeTableName(name)
 }
 
-// UnescapeTableName is the inverse of EscapeTableName and EscapeDatabaseName.
-func UnescapeTableName(name string) string {
-	return escape.ReplaceAllStringFunc(name, func(match string) string {
-		code, _ := strconv.ParseUint(match[2:6], 16, 8) // the pattern admits only hex
-		return string(rune(code))
-	})
-}
-
 // reservedColumn matches Paimon's reserved names after any number of underscores.
 var reservedColumn = regexp.MustCompile(`^_*(_KEY_|(rowkind|_LEVEL|_ROW_ID|_SEQUENCE_NUMBER|_VALUE_KIND)$)`)
 
@@ -132,14 +124,6 @@ func isRefusedColumn(name string) bool {
 func EscapeColumnName(name string) string {
 	if isRefusedColumn(name) {
 		return "_" + name
-	}
-	return name
-}
-
-// UnescapeColumnName is the inverse of EscapeColumnName.
-func UnescapeColumnName(name string) string {
-	if rest, ok := strings.CutPrefix(name, "_"); ok && isRefusedColumn(rest) {
-		return rest
 	}
 	return name
 }

@@ -2,6 +2,7 @@ package paimon
 
 import (
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -35,12 +36,12 @@ func TestEscapingIsReversible(t *testing.T) {
 			name += pieces[rng.IntN(len(pieces))]
 		}
 		table := TableName{Database: EscapeDatabaseName(name), Table: EscapeTableName(name)}
-		if parsed, err := ParseTableName(table.String()); err != nil || parsed != table || UnescapeTableName(table.Table) != name ||
-			UnescapeTableName(table.Database) != name || table.Database == "sys" {
+		if parsed, err := ParseTableName(table.String()); err != nil || parsed != table || unescapeTableName(table.Table) != name ||
+			unescapeTableName(table.Database) != name || table.Database == "sys" {
 			t.Fatalf("table %q became %q, parsed as %q, %v", name, table.Table, parsed, err)
 		}
 		column := EscapeColumnName(name)
-		if UnescapeColumnName(column) != name || column == "rowkind" || column == "_LEVEL" || strings.HasPrefix(column, "_KEY_") {
+		if unescapeColumnName(column) != name || column == "rowkind" || column == "_LEVEL" || strings.HasPrefix(column, "_KEY_") {
 			t.Fatalf("column %q became %q", name, column)
 		}
 	}
@@ -52,4 +53,20 @@ func TestParseTableNameRefusals(t *testing.T) {
 			t.Errorf("ParseTableName(%q) = %v", text, table)
 		}
 	}
+}
+
+// unescapeTableName is the inverse of EscapeTableName and EscapeDatabaseName.
+func unescapeTableName(name string) string {
+	return escape.ReplaceAllStringFunc(name, func(match string) string {
+		code, _ := strconv.ParseUint(match[2:6], 16, 8) // the pattern admits only hex
+		return string(rune(code))
+	})
+}
+
+// unescapeColumnName is the inverse of EscapeColumnName.
+func unescapeColumnName(name string) string {
+	if rest, ok := strings.CutPrefix(name, "_"); ok && isRefusedColumn(rest) {
+		return rest
+	}
+	return name
 }
