@@ -16,8 +16,8 @@ const statefulSet = apps + "/statefulsets/shop-cdc-sinkd"
 
 func TestHelmInstallsAndUpgradesAWorkingClusterSoak(t *testing.T) {
 	soakOnly(t)
-	binary := filepath.Join(t.TempDir(), "cdc-sinkd")
-	mustOutput(t, checkout, []string{"CGO_ENABLED=0"}, "go", "build", "-o", binary, "./cmd/cdc-sinkd")
+	binary, err := testbed.Build(t.TempDir())
+	testbed.Must(t, err)
 	source, api, token := startShop(t), startAPIServer(t), rand.Text()
 	const serverName = "shop-cdc-sinkd." + namespace + ".svc"
 	certificate, key := selfSigned(t, serverName)
@@ -32,7 +32,7 @@ func TestHelmInstallsAndUpgradesAWorkingClusterSoak(t *testing.T) {
 	// These two kinds are the Prometheus Operator's, which is not installed.
 	threeNodes := []string{"upgrade", "shop", chart, everything, "--set", "monitoring.serviceMonitor=false,monitoring.prometheusRule=false"}
 
-	_, err := helm(t, api.kubeconfig, firstFile, "install", "shop", chart)
+	_, err = helm(t, api.kubeconfig, firstFile, "install", "shop", chart)
 	testbed.Must(t, err)
 	api.admitPods("?dryRun=All")
 	_, err = helm(t, api.kubeconfig, firstFile, append(threeNodes, "--set", "warehouse.existingClaim=shop-cdc-sinkd-warehouse")...)

@@ -19,7 +19,8 @@ func TestTheKubernetesPageInstallsSoak(t *testing.T) {
 	testbed.Must(t, err)
 	api, dir := startAPIServer(t), t.TempDir()
 	testbed.Must(t, os.Symlink(deploy, filepath.Join(dir, "deploy")))
-	mustOutput(t, checkout, []string{"CGO_ENABLED=0"}, "go", "build", "-ldflags=-w", "-o", dir, "./cmd/cdc-sinkd")
+	_, err = testbed.Build(dir)
+	testbed.Must(t, err)
 	path := []string{dir, filepath.Dir(program(t, "helm", "helm")), filepath.Dir(program(t, "kubernetes", "kubectl")), os.Getenv("PATH")}
 	// The user's own KUBECONFIG and HELM_KUBE* variables stay out.
 	shell := []string{"-i", "HOME=" + dir, "KUBECONFIG=" + writeFile(t, dir, "kubeconfig", api.kubeconfig), "PATH=" + strings.Join(path, ":"),
