@@ -1,4 +1,4 @@
-.PHONY: build test soak fuzz record fixtures lint demo bench dist image clean
+.PHONY: build test soak race fuzz record fixtures lint demo bench dist image clean
 
 # As in a release, so that the tests, the linters and the binary share one compilation.
 export CGO_ENABLED = 0
@@ -26,6 +26,10 @@ test:
 # Every test at its full length, and on every server. For example: make soak ONLY=Generated
 soak:
 	CDC_SINKD_SOAK=1 go test -count=1 -timeout 6h -run '$(ONLY)' ./...
+
+# The tests, and the binary that they run, under the race detector, which needs a C compiler.
+race:
+	scripts/race.sh -run '$(ONLY)' ./...
 
 # Each fuzz target for FUZZTIME. For example: make fuzz ONLY=Position FUZZTIME=5m
 fuzz:
