@@ -33,6 +33,7 @@ type Tracker struct {
 	clock clock.Clock
 	// replicaDelay is the last that a probe found.
 	replicaDelay atomic.Int64
+	reading      atomic.Pointer[clockReading]
 	copies       copyLag
 
 	mu sync.Mutex
@@ -48,8 +49,11 @@ func NewTracker(on clock.Clock) *Tracker { return &Tracker{clock: on} }
 
 // Probe says that the source had nothing past Head at a time, which is zero if it is not known.
 type Probe struct {
-	At   time.Time
-	Head source.Position
+	At time.Time
+	// SourceAt is that time on the source's clock. It is fixed beforehand, since a reading taken after
+	// that clock has leapt ahead would date the probe later than commits which it did not see.
+	SourceAt time.Time
+	Head     source.Position
 	// idle says that the probe before this one saw the same head.
 	idle bool
 	// delayed says that the server is a replica that may lack newer commits.
@@ -79,16 +83,16 @@ func (l *Tracker) Run(ctx context.Context, from source.Source, tick func(error))
 
 // Look dates a replica's head back by its delay, and not at all if that is not known.
 func (l *Tracker) Look(ctx context.Context, from source.Source) (Probe, error) {
-	at := l.clock.Now()
+	at, sourceAt := l.clock.Now(), l.SourceNow()
 	delay, err := source.DelayOf(ctx, from)
-	if at = at.Add(-delay); errors.Is(err, source.ErrDelayUnknown) {
-		at = time.Time{}
+	if at, sourceAt = at.Add(-delay), sourceAt.Add(-delay); errors.Is(err, source.ErrDelayUnknown) {
+		at, sourceAt = time.Time{}, time.Time{}
 	} else if err != nil {
 		return Probe{}, err
 	}
 	l.replicaDelay.Store(int64(delay))
 	head, err := from.Head(ctx)
-	return Probe{At: at, Head: head, delayed: delay > 0 || at.IsZero()}, err
+	return Probe{At: at, SourceAt: sourceAt, Head: head, delayed: delay > 0 || at.IsZero()}, err
 }
 
 // ReplicaDelay is how far the server was behind its primary at the last look.
@@ -105,6 +109,7 @@ func (l *Tracker) observe(p Probe) {
 	defer l.mu.Unlock()
 	if n := len(l.probes); n > 0 && l.probes[n-1].Head.Covers(p.Head) {
 		p.At, p.idle = clock.Later(p.At, l.probes[n-1].At), !p.delayed
+		p.SourceAt = clock.Later(p.SourceAt, l.probes[n-1].SourceAt)
 		l.probes = l.probes[:n-1]
 	}
 	l.probes = append(l.probes[max(0, len(l.probes)+1-maxProbes):], p)
@@ -169,13 +174,13 @@ func Since(currentAt, now time.Time) *float64 {
 	return new(max(0, now.Sub(currentAt).Round(time.Millisecond).Seconds()))
 }
 
-// LastSeenAt is the latest time, by our clock, at which a probe found nothing past a position, or zero.
+// LastSeenAt is the latest time, by the source's clock, at which a probe found nothing past a position, or zero.
 func (l *Tracker) LastSeenAt(position source.Position) time.Time {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, p := range slices.Backward(l.probes) {
 		if position.Covers(p.Head) {
-			return p.At
+			return p.SourceAt
 		}
 	}
 	return time.Time{}

@@ -2,7 +2,6 @@ package mirror
 
 import (
 	"context"
-	"sync/atomic"
 	"time"
 
 	"github.com/cdc-sinkd/cdc-sinkd/internal/clock"
@@ -11,7 +10,6 @@ import (
 )
 
 const (
-	clockReadPeriod = 10 * time.Second
 	// maxCommitLead is how far a commit's time may lie ahead of the source's clock and still be
 	// believed. A session can set its own, and the watermark never moves back.
 	maxCommitLead = 30 * 24 * time.Hour
@@ -25,19 +23,7 @@ type sourceTime struct {
 	// reached is a time before which every commit is applied. It never moves back, but is zero while unknown.
 	reached time.Time
 	// first is the look that followed the stream's start, which the lag tracker may have dropped by then.
-	first   lag.Probe
-	reading atomic.Pointer[clockReading]
-}
-
-// clockReading is a time that the source's clock had reached when ours showed own.
-type clockReading struct{ source, own time.Time }
-
-// at translates one of our times.
-func (s *sourceTime) at(own time.Time) time.Time {
-	if r := s.reading.Load(); r != nil {
-		return r.source.Add(own.Sub(r.own))
-	}
-	return own
+	first lag.Probe
 }
 
 // takeTarget sets the run's target, and continues from a recorded watermark.
@@ -49,13 +35,7 @@ func (m *Mirror) takeTarget(ctx context.Context, watermark int64) error {
 		return err
 	}
 	m.target = m.time.first.Head
-	if keeper, ok := m.options.Source.(source.Timekeeper); ok {
-		m.inbox.spawn(func(ctx context.Context) {
-			for clock.Sleep(ctx, m.options.Clock, clockReadPeriod) == nil {
-				_ = m.readClock(ctx, keeper) // the last reading stays good enough
-			}
-		})
-	}
+	m.inbox.spawn(func(ctx context.Context) { m.lag.FollowClock(ctx, m.options.Source) })
 	return nil
 }
 
@@ -68,20 +48,10 @@ func (m *Mirror) restartTime(ctx context.Context) error {
 
 // lookFirst gives a time that is later than every commit up to the position.
 func (m *Mirror) lookFirst(ctx context.Context) (err error) {
-	if keeper, ok := m.options.Source.(source.Timekeeper); ok {
-		if err := m.readClock(ctx, keeper); err != nil {
-			return err
-		}
+	if err := m.lag.ReadClock(ctx, m.options.Source); err != nil {
+		return err
 	}
 	m.time.first, err = m.lag.Look(ctx, m.options.Source)
-	return err
-}
-
-func (m *Mirror) readClock(ctx context.Context, keeper source.Timekeeper) error {
-	now, err := keeper.Now(ctx)
-	if err == nil {
-		m.time.reading.Store(&clockReading{now, m.options.Clock.Now()})
-	}
 	return err
 }
 
@@ -92,7 +62,7 @@ func (m *Mirror) noteCommitTimes(delivery *source.Delivery) {
 	if delay := m.lag.ReplicaDelay(); delay > minReplicaDelay {
 		lead = -delay / 2
 	}
-	latest := m.time.at(m.options.Clock.Now()).Add(lead)
+	latest := m.lag.SourceNow().Add(lead)
 	for _, at := range [...]time.Time{delivery.CommitTime, delivery.NextCommitTime} {
 		if at.After(m.time.reached) && at.Before(latest) {
 			m.time.reached = time.UnixMilli(at.UnixMilli())
@@ -105,7 +75,7 @@ func (m *Mirror) noteIdleTime() {
 	if !m.position.Covers(m.time.first.Head) {
 		return // any look that the position covers is from before a leap
 	}
-	if own := clock.Later(m.lag.LastSeenAt(m.position), m.time.first.At); !own.IsZero() {
-		m.time.reached = clock.Later(m.time.reached, time.UnixMilli(m.time.at(own).UnixMilli()))
+	if seen := clock.Later(m.lag.LastSeenAt(m.position), m.time.first.SourceAt); !seen.IsZero() {
+		m.time.reached = clock.Later(m.time.reached, time.UnixMilli(seen.UnixMilli()))
 	}
 }

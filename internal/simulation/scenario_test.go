@@ -138,6 +138,7 @@ func (w *world) purgeLog() {
 	}
 	w.transact()
 	w.db.forgotten = w.db.head()
+	w.disturb() // a daemon exits if it loses the position that it is starting over from
 	w.excuseAll()
 }
 

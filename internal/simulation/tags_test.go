@@ -48,13 +48,17 @@ func (w *world) checkTags(name string) (checked int) {
 	return checked
 }
 
-// loseLogAcrossCuts has the stream leap over some cuts, to a position past later commits.
-func (w *world) loseLogAcrossCuts() {
+func (w *world) startTagging() {
 	w.createTables(setup{tables: []string{"a"}, bufferBytes: 1 << 20, patience: time.Minute, tableOptions: maps.Clone(minutelyTags)})
 	w.tableOptions["tag.num-retained-max"] = "100"
 	w.transact()
 	w.await("the first copy was done", w.caughtUp)
 	w.runFor(interval)
+}
+
+// loseLogAcrossCuts has the stream leap over some cuts, to a position past later commits.
+func (w *world) loseLogAcrossCuts() {
+	w.startTagging()
 	if w.oneIn(2) { // the loss meets a daemon that is starting
 		w.crashAll()
 		w.startDaemon()
@@ -79,11 +83,28 @@ func (w *world) loseLogAcrossCuts() {
 	}
 }
 
-func TestNoTagIsCutInALostStretchOfTheLog(t *testing.T) {
+// leapBehindACommit has the daemon learn of a leap of the source's clock before it has applied the last commit.
+func (w *world) leapBehindACommit() {
+	w.startTagging()
+	for range 3 {
+		w.runFor(w.within(10 * time.Second))
+		w.transact()
+		w.skipMinutes()
+		w.now = w.now.Add(10 * time.Second) // the next reading of the clock is due
+	}
+	w.finish()
+	if w.checkTags("a") == 0 {
+		w.fail("no tag was cut")
+	}
+}
+
+func TestTagsStayExactWhenThePositionOrTheClockLeaps(t *testing.T) {
 	inBubble(t, func(t *testing.T) {
 		for seed := range uint64(40) {
-			if w := simulate(seed, nil, (*world).loseLogAcrossCuts); w.failure != nil {
-				t.Errorf("seed %d: %v", seed, w.failure)
+			for name, script := range map[string]func(*world){"position": (*world).loseLogAcrossCuts, "clock": (*world).leapBehindACommit} {
+				if w := simulate(seed, nil, script); w.failure != nil {
+					t.Errorf("the %s leaps, seed %d: %v", name, seed, w.failure)
+				}
 			}
 		}
 	})
