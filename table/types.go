@@ -62,8 +62,8 @@ type Snapshot struct {
 	Kind string
 	// Records counts what its files hold, old versions and deletes included.
 	Records int64
-	// Position is the place in the source's log that it reflects, for people to read. It is
-	// empty if another program made the snapshot.
+	// Position is the place in the source's log that it reflects, for people to read. The rows may stop
+	// short of it while the table is not streaming. It is empty if another program made the snapshot.
 	Position string
 	// Watermark is a time on the source's clock, in UTC, before which it has every commit. It is zero if unknown.
 	Watermark time.Time

@@ -23,8 +23,11 @@ type mirrored struct {
 	excused bool
 	// resynced allows only the first of those, and paused the second, once they have been asked for.
 	resynced, paused bool
-	// unprovable allows a copy too: another program has expired every snapshot that shows how far a checkpoint came.
-	unprovable bool
+	// mayRecopy allows a copy too: another program has expired every snapshot that shows how far a checkpoint came,
+	// or has replaced files that may expire while omitted values are still looked up in them.
+	mayRecopy bool
+	// rescaled says that a rescale was asked for, which rewrites a relayed sink even while its ledger stands still.
+	rescaled bool
 	// redefined says that it has had DDL which a table follows only while it streams.
 	redefined bool
 	seen      map[int64]sighting
@@ -144,7 +147,8 @@ func (w *world) checkSnapshot(m *mirrored, id int64) bool {
 			w.fail("snapshot %d of %s has checkpoint %d at position %d, after checkpoint %d at position %d",
 				id, m.name, next.commit/2, next.position, previous.commit/2, previous.position)
 		}
-		if !m.excused && !m.paused && snapshot.CommitKind != paimon.Compact {
+		fromStoppedLedger := w.relayed && m.rescaled && m.resynced && snapshot.CommitKind == paimon.Overwrite
+		if !m.excused && !m.paused && !fromStoppedLedger && snapshot.CommitKind != paimon.Compact {
 			next.boundary = next.position
 		}
 	}

@@ -22,6 +22,7 @@ func (w *world) compactElsewhere(name string) {
 	// Lifted runs and vectors depend on the files beneath them.
 	options, _ := paimon.ParseOptions(w.tableOptions)
 	w.mirrors[name].excused = w.mirrors[name].excused || options.NeedsLookup()
+	w.mirrors[name].mayRecopy = w.mirrors[name].mayRecopy || w.omits && w.tableOptions["snapshot.time-retained"] == "0s"
 	if err := w.compact(context.Background(), w.reader(name)); err != nil {
 		w.fail("another program cannot compact %s: %w", name, err)
 	}
@@ -71,7 +72,7 @@ func (w *world) expireElsewhere(name string) {
 	if _, err := expirer.Expire(context.Background(), r.table); err != nil {
 		w.fail("another program cannot expire %s: %w", name, err)
 	}
-	w.mirrors[name].unprovable = w.mirrors[name].unprovable || w.hasOnlyForeignSnapshots(name)
+	w.mirrors[name].mayRecopy = w.mirrors[name].mayRecopy || w.hasOnlyForeignSnapshots(name)
 	w.checkChanges()
 }
 

@@ -190,10 +190,11 @@ func (w *world) ask(kind request.Kind, name string) {
 	w.leave(request.Request{Kind: kind, Tables: []string{"db." + name}})
 }
 
-// rescale excuses nothing.
+// rescale excuses no copy.
 func (w *world) rescale() {
 	name, buckets := w.anyTable(), 1+w.rng.IntN(6)
 	w.note(0, "REQUEST", fmt.Sprint("rescale ", name, " to ", buckets))
+	w.mirrors[name].rescaled = true
 	w.leave(request.Request{Kind: request.Rescale, Tables: []string{"db." + name}, Buckets: buckets})
 }
 

@@ -219,7 +219,7 @@ func (w *world) finish() {
 		return
 	}
 	for name, status := range w.statuses() {
-		if status.Copies > 1 && !w.mirrors[name].excused && !w.mirrors[name].resynced && !w.mirrors[name].unprovable {
+		if status.Copies > 1 && !w.mirrors[name].excused && !w.mirrors[name].resynced && !w.mirrors[name].mayRecopy {
 			w.fail("%s was copied %d times, for no reason", name, status.Copies)
 		}
 	}
