@@ -20,9 +20,13 @@ func TestTwoBrokenTablesOfFiftyStopNoOther(t *testing.T) {
 		}
 		broken := []string{"unkeyed", "unreadable"}
 		all := slices.Concat(healthy, broken)
+		rate := "2000" // the large copies must last until the test has broken them
+		if testbed.Racing() {
+			rate = "500"
+		}
 		m := newMirror(t, startShop(t, flavor, counterTables(5, healthy...)+counterTables(10_000, broken...)), testbed.Settings{
 			"daemon/checkpoint.interval":      "500ms",
-			"daemon/copy.max-rows-per-second": "2000",
+			"daemon/copy.max-rows-per-second": rate,
 		})
 		if !flavor.IsPostgres() { // a grant on everything cannot be taken back for one table
 			m.exec("REVOKE SELECT ON *.* FROM cdc;" + forEach(all, "GRANT SELECT ON %s TO cdc;"))

@@ -13,7 +13,7 @@ const memoryCeiling = 3 * 64 << 20
 func assertSmall(t *testing.T, run testbed.Result) {
 	t.Helper()
 	t.Logf("peak memory: %d MiB", run.PeakRSS>>20)
-	if run.PeakRSS > memoryCeiling {
+	if run.PeakRSS > memoryCeiling && !testbed.Racing() {
 		t.Errorf("with daemon.memory at 64 MiB the daemon took %d MiB", run.PeakRSS>>20)
 	}
 }
