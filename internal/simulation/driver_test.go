@@ -182,6 +182,8 @@ func (d *driver) open(c *call, o outcome) {
 // kill ends every wait of a process, whose calls do nothing from now on.
 func (d *driver) kill(p *process) {
 	p.dead = true
+	d.mu.Lock() // those that are woken may set timers at once
+	defer d.mu.Unlock()
 	d.timers = slices.DeleteFunc(d.timers, func(t timer) bool {
 		if t.from == p {
 			t.ring <- d.now // a retry that outlasts cancellation then meets its next call

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/cdc-sinkd/cdc-sinkd/checkpoint"
+	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
 )
 
 // stepsToFreezeAt must all be among the calls of leadUntil.
@@ -128,7 +129,7 @@ func TestFrozenLeaderChangesNothingSoak(t *testing.T) {
 		}
 		for at := tookOver + 1; at < len(calls); at++ {
 			// The short form freezes it only before the calls that publish something.
-			if !soaking() && !strings.HasPrefix(calls[at], "link ") && !strings.HasPrefix(calls[at], "rename ") {
+			if !testbed.Soaking() && !strings.HasPrefix(calls[at], "link ") && !strings.HasPrefix(calls[at], "rename ") {
 				continue
 			}
 			for _, pause := range []time.Duration{checkpoint.MaxPause - time.Minute, 2 * checkpoint.MaxPause} {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon/paimontest"
 )
 
@@ -80,7 +81,7 @@ func TestPlantedBugsAreCaughtSoak(t *testing.T) {
 	for _, bug := range plantedBugs {
 		t.Run(bug.name, func(t *testing.T) {
 			overlay, program := bug.plant(t), filepath.Join(t.TempDir(), "faulty.test")
-			if !soaking() {
+			if !testbed.Soaking() {
 				return
 			}
 			if output, err := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-overlay", overlay, "-o", program).CombinedOutput(); err != nil {

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cdc-sinkd/cdc-sinkd/e2e/testbed"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/clock/clocktest"
 	"github.com/cdc-sinkd/cdc-sinkd/internal/paimon/paimontest"
 )
@@ -28,8 +29,6 @@ func TestMain(m *testing.M) {
 	}
 	os.Exit(m.Run())
 }
-
-func soaking() bool { return os.Getenv("CDC_SINKD_SOAK") != "" }
 
 // inBubble runs on one processor, where a gate costs no wake-up of a thread.
 func inBubble(t *testing.T, test func(*testing.T)) {
@@ -75,7 +74,7 @@ func TestSimulationSoak(t *testing.T) {
 		runSeeds(t, *firstSeed, *seedCount)
 		return
 	}
-	if !soaking() {
+	if !testbed.Soaking() {
 		runSeeds(t, *firstSeed, 60)
 		return
 	}
@@ -106,8 +105,11 @@ func replayDifference(seed uint64) string {
 }
 
 func TestSeedReplaysItsRunSoak(t *testing.T) {
+	if testbed.Racing() {
+		t.Skip("the race detector shuffles the goroutines that run between two gates")
+	}
 	seeds := uint64(20)
-	if soaking() {
+	if testbed.Soaking() {
 		seeds = 500
 	}
 	inBubble(t, func(t *testing.T) {
