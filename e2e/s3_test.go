@@ -157,6 +157,26 @@ func TestS3AsItsOperatorMeetsIt(t *testing.T) {
 	l.Meddle(watchForKeys)
 	m.awaitEqual(daemon, "notes")
 
+	// A daemon that starts in an outage waits for the store, unless it has never reached it.
+	m.crash(daemon)
+	l.Meddle(testbed.S3Faults["500"])
+	assertExplains(t, m.expectExit(testbed.ExitFailed, "run", other), "answered 500")
+	refused.Store(0)
+	l.Meddle(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		refused.Add(1)
+		testbed.S3Faults["500"](w, r, server)
+	})
+	daemon = m.startDaemon()
+	m.must(daemon.Await(func() error {
+		if n := refused.Load(); n <= 10 { // the store's client makes 5 attempts of its own
+			return fmt.Errorf("only %d requests came", n)
+		}
+		return nil
+	}))
+	l.Meddle(watchForKeys)
+	m.exec("UPDATE notes SET body = 'after an outage' WHERE id = 1")
+	m.awaitEqual(daemon, "notes")
+
 	// A daemon that takes a dead one's state folder knows that it is gone, and holds no snapshots back.
 	m.crash(daemon)
 	m.exec("UPDATE notes SET body = 'after a crash' WHERE id = 1")

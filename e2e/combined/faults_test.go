@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -45,10 +46,18 @@ var (
 		return nil
 	}}
 	failingStore = fault{"a failing store", func(r *trial, _ *testbed.Node, wait func()) error {
+		// A daemon that has lost its state folder, and so has never reached the store, would not wait for it.
+		err := r.await(patience, func() (err error) {
+			for _, n := range r.cluster.Nodes {
+				_, missing := os.Stat(filepath.Join(n.StateDir, "raft"))
+				err = errors.Join(err, missing)
+			}
+			return err
+		})
 		r.lake.proxy.Meddle(testbed.S3Faults["500"])
 		wait()
 		r.troubleStore()
-		return nil
+		return err
 	}}
 )
 

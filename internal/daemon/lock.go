@@ -104,10 +104,18 @@ func readSeat(stateDir string) (string, error) {
 
 func (d *daemon) keepLock(unlock func(), err error) error {
 	if err != nil {
-		return fmt.Errorf("lock the pipeline: %w; make the warehouse writable for this user", err)
+		return lockFailure(err, "make the warehouse writable for this user")
 	}
 	d.releases = append(d.releases, unlock)
 	return nil
+}
+
+// lockFailure adds a fix, unless a remote store has named its own.
+func lockFailure(err error, fix string) error {
+	if errors.Is(err, storage.ErrUnavailable) {
+		return fmt.Errorf("lock the pipeline: %w", err)
+	}
+	return fmt.Errorf("lock the pipeline: %w; %s", err, fix)
 }
 
 // LockOut keeps any daemon from running the pipeline until unlock, for teardown.
@@ -128,7 +136,7 @@ func LockOut(ctx context.Context, cfg *config.Pipeline) (unlock func(), err erro
 	case errors.Is(err, storage.ErrLocked):
 		return nil, fmt.Errorf("a daemon is running the pipeline %q on the warehouse %s; stop it first, then run teardown again", cfg.Daemon.ID, lake.Store.Root())
 	case err != nil:
-		return nil, fmt.Errorf("lock the pipeline: %w; run teardown as the daemon's user", err)
+		return nil, lockFailure(err, "run teardown as the daemon's user")
 	}
 	return unlock, nil
 }

@@ -116,18 +116,32 @@ func (d *daemon) interrupted() error {
 }
 
 func (d *daemon) start(ctx context.Context, cfg *config.Pipeline) (err error) {
-	if d.lake, err = warehouse.Open(ctx, cfg.Sink.Warehouse, warehouse.Options{OnRequest: d.metrics.StoreRequests()}); err != nil {
+	raftDir := filepath.Join(cfg.Daemon.StateDir, "raft")
+	// A store that has never been reached may be a fault of the file.
+	_, err = os.Stat(raftDir)
+	wasReached := err == nil
+	patiently := func(step func() error) error {
+		if !wasReached || d.options.UntilCaughtUp {
+			return step()
+		}
+		return d.outlastStoreOutage(ctx, step)
+	}
+	if err = patiently(func() (err error) {
+		d.lake, err = warehouse.Open(ctx, cfg.Sink.Warehouse, warehouse.Options{OnRequest: d.metrics.StoreRequests()})
+		return err
+	}); err != nil {
 		return err
 	}
 	d.releases = append(d.releases, d.lake.Close)
-	if err = d.inspect(ctx, cfg); err != nil {
+	if err = patiently(func() error { return d.inspect(ctx, cfg) }); err != nil {
 		return err
 	}
+	wasReached = true
 	if !d.lake.IsExclusive() {
 		d.logger.Warn(pipeline.NotExclusive + "; " + pipeline.SafeWithoutExclusion)
 	}
 	if d.cluster == nil {
-		if err = d.lockAlone(ctx, cfg); err == nil {
+		if err = patiently(func() error { return d.lockAlone(ctx, cfg) }); err == nil {
 			err = d.serve(ctx, cfg.Daemon)
 		}
 	} else {
@@ -135,14 +149,14 @@ func (d *daemon) start(ctx context.Context, cfg *config.Pipeline) (err error) {
 			err = d.serve(ctx, cfg.Daemon)
 		}
 		if err == nil {
-			err = d.lockTogether(ctx, cfg)
+			err = patiently(func() error { return d.lockTogether(ctx, cfg) })
 		}
 	}
 	if err != nil {
 		return err
 	}
 	node, err := election.Start(election.Options{
-		Dir: filepath.Join(cfg.Daemon.StateDir, "raft"), Peers: d.peers, Logger: d.logger,
+		Dir: raftDir, Peers: d.peers, Logger: d.logger,
 		Report: func(ctx context.Context) any { return d.ownReport(ctx) },
 	})
 	if err != nil {

@@ -39,6 +39,34 @@ func (o *outage) note(began, now time.Time, madeProgress bool) time.Duration {
 	return clock.Backoff(o.failures, firstPause, longestPause)
 }
 
+// exceeds gives the last error once the outage has lasted too long, and else nil.
+func (o *outage) exceeds(patience time.Duration, last error) error {
+	if lasted := o.last.Sub(o.since); lasted > patience {
+		return fmt.Errorf("gave up after %d attempts in %s: %w", o.failures, lasted.Round(time.Second), last)
+	}
+	return nil
+}
+
+// outlastStoreOutage repeats a step of the start while a remote store is failing.
+func (d *daemon) outlastStoreOutage(ctx context.Context, step func() error) error {
+	var failing outage
+	for {
+		began := time.Now()
+		err := step()
+		if !errors.Is(err, storage.ErrUnavailable) || !storage.IsOutage(err) {
+			return err
+		}
+		pause := failing.note(began, time.Now(), false)
+		if err := failing.exceeds(d.patience(), err); err != nil {
+			return err
+		}
+		d.logger.Warn("waiting for the warehouse", "attempt", failing.failures, "pause", pause, "error", err)
+		if err := clock.Sleep(ctx, clock.System{}, pause); err != nil {
+			return err
+		}
+	}
+}
+
 // supervise runs a term whenever this node leads, until stop ends or a failure is final.
 func (d *daemon) supervise(stop context.Context) (status.Report, error) {
 	node := d.node.Load()
@@ -73,8 +101,8 @@ func (d *daemon) supervise(stop context.Context) (status.Report, error) {
 			return t.report, err
 		default:
 			pause := failing.note(t.began, time.Now(), t.madeProgress.Load())
-			if lasted := failing.last.Sub(failing.since); lasted > d.patience() {
-				return t.report, fmt.Errorf("gave up after %d attempts in %s: %w", failing.failures, lasted.Round(time.Second), err)
+			if err := failing.exceeds(d.patience(), err); err != nil {
+				return t.report, err
 			}
 			d.logger.Warn("the pipeline failed, and continues from its last checkpoint", "attempt", failing.failures, "pause", pause, "error", err)
 			d.view.setProblem(aboutTerm, err)
