@@ -103,3 +103,20 @@ func TestLeftOutColumnsReachNoFile(t *testing.T) {
 		m.assertNoSecret(logs)
 	})
 }
+
+// A row that was read from the source would be ahead of the ALTER, which then costs a copy.
+func TestAnOmittedValueThatNoColumnNeedsIsNotFetched(t *testing.T) {
+	t.Parallel()
+	m := newMirror(t, startShop(t, testbed.Postgres, `CREATE TABLE t (id INT PRIMARY KEY, holder INT NOT NULL, v INT, body TEXT);
+		INSERT INTO t SELECT n, n, n, (SELECT string_agg(md5(i::text), '') FROM generate_series(1, 200) i) FROM generate_series(1, 3) n`), testbed.Settings{
+		"transform": transformOf(testbed.Postgres, "t", "projection: 'holder, v', primary-keys: holder"),
+	})
+	m.catchUp()
+	for _, statement := range []string{"UPDATE t SET v = 10 WHERE id = 1", "UPDATE t SET id = 20, holder = 21 WHERE id = 2",
+		"ALTER TABLE t ADD COLUMN extra INT", "UPDATE t SET v = 30 WHERE id = 3"} {
+		m.exec(statement)
+	}
+	m.catchUp()
+	m.assertSelects("t", "SELECT holder, v FROM t", "holder")
+	m.assertCopiedOnce()
+}

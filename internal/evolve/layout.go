@@ -87,6 +87,16 @@ func (l Layout) HoldsAll() bool {
 	return true
 }
 
+// Unread lists the fields that no row is made of.
+func (l Layout) Unread() (fields []int) {
+	for field := range l.Table.Fields {
+		if l.Transform != nil && !l.Transform.reads(field) && !slices.Contains(l.Table.Key, field) {
+			fields = append(fields, field)
+		}
+	}
+	return fields
+}
+
 // Differences has a sentence for each way in which the sink departs from the source.
 func (l Layout) Differences() (differences []string) {
 	add := func(format string, arguments ...any) {

@@ -48,11 +48,14 @@ const (
 	EveryRow
 )
 
-// Needed reports whether a batch has a value to fill in.
-func Needed(batch *row.Batch) bool {
+// Needed reports whether a batch has a value to fill in, outside the columns that nothing reads.
+func Needed(batch *row.Batch, unread []int) bool {
 	for c := range batch.Columns {
+		if slices.Contains(unread, c) {
+			continue
+		}
 		for i, state := range batch.Columns[c].States {
-			if (state == row.Missing || state == row.Unknown) && !batch.Ops[i].Retracts() {
+			if state >= row.Missing && !batch.Ops[i].Retracts() {
 				return true
 			}
 		}

@@ -37,7 +37,7 @@ func (m *Mirror) apply(delivery *source.Delivery) error {
 }
 
 func (m *Mirror) write(t *table, batch *row.Batch) error {
-	if t.standby != nil && (fill.Needed(batch) || t.standby.follow(batch, m.position, !t.status.Uncopied) != nil) {
+	if t.standby != nil && (fill.Needed(batch, t.standby.plan.UnreadFields) || t.standby.follow(batch, m.position, !t.status.Uncopied) != nil) {
 		m.dropStandby(t, false)
 	}
 	// An earlier batch of the delivery may have halted the table.

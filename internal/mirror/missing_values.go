@@ -23,7 +23,7 @@ func (m *Mirror) rowReader() source.RowReader {
 
 // mustQueue reports whether a batch lacks values, or must stay behind one that does.
 func (m *Mirror) mustQueue(t *table, batch *row.Batch) bool {
-	return m.rowReader() != nil && (t.feed.incomplete.MemoryBytes() > 0 || fill.Needed(batch))
+	return m.rowReader() != nil && (t.feed.incomplete.MemoryBytes() > 0 || fill.Needed(batch, t.feed.plan.UnreadFields))
 }
 
 // queue holds a batch back until the next barrier, or until the queues are too large.

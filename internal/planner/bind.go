@@ -36,7 +36,7 @@ func (p Planner) Bind(plan *Plan) error {
 	if plan.Tags, err = paimon.ParseTagOptions(route.Options); err != nil {
 		return err
 	}
-	plan.Whole = plan.HoldsAll()
+	plan.Whole, plan.UnreadFields = plan.HoldsAll(), plan.Unread()
 	plan.Exact = !plan.Filters() && len(plan.Differences())+len(plan.Volatile()) == 0
 	if plan.Relayed {
 		return p.bindLedger(plan, route, targets, options)

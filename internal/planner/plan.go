@@ -34,6 +34,8 @@ type Binding struct {
 	Relay *relay.Plan
 	// Whole is Layout.HoldsAll, and Exact says that a row of the source gives the row that the home holds.
 	Whole, Exact bool
+	// UnreadFields is Layout.Unread.
+	UnreadFields []int
 	// KeepsPast says that the sinks depend on changes which leave no trace in the source's rows, so no new copy makes up for those.
 	KeepsPast bool
 }
