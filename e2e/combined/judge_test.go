@@ -76,7 +76,13 @@ func (r *trial) checkCopies(status testbed.Status) {
 	for _, table := range status.Tables {
 		// A cascade into a transformed table may cost a copy.
 		cascades := !r.flavor.IsPostgres() && !isShard(strings.TrimPrefix(table.Source, "shop.")) && (r.generated.filtered || r.generated.projected)
-		if allowed := 1 + r.resyncs + r.reloads; r.logIsEnough() && !cascades && table.Copies > allowed {
+		allowed := 1 + r.resyncs + r.reloads
+		for _, name := range r.truncated {
+			if r.pauses > 0 && strings.HasSuffix(table.Source, "."+name) {
+				allowed++
+			}
+		}
+		if r.logIsEnough() && !cascades && table.Copies > allowed {
 			r.must(fmt.Errorf("%s was copied %d times, though the log had all its changes and only %d were asked for", table.Source, table.Copies, allowed))
 		}
 	}

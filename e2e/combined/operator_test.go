@@ -24,6 +24,7 @@ func (r *trial) operate(d dice) error {
 			r.resyncs++
 			args = []string{verb, r.File, table}
 		case "pause":
+			r.pauses++
 			if _, err := r.attempt(verb, r.File, table); err != nil {
 				return err
 			}

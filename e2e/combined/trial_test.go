@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -38,8 +39,9 @@ type trial struct {
 	trades    *sales
 
 	sinks map[sinkName]*sink
-	// resyncs and reloads count what may have had a table copied again.
-	resyncs, reloads int
+	// These count what may have had a table copied again. A TRUNCATE does so while its table is paused.
+	resyncs, reloads, pauses int
+	truncated                []string
 }
 
 func runTrial(t *testing.T, servers *servers, w draw) {
@@ -146,6 +148,9 @@ func (r *trial) write(sql string) (accepted bool) {
 	r.journal.note("%s%s;", when(err != nil, "-- refused: "), sql)
 	if !workload.IsRefusal(err) {
 		r.must(err)
+	}
+	if strings.HasPrefix(sql, "TRUNCATE ") {
+		r.truncated = append(r.truncated, strings.Fields(sql)...)
 	}
 	return err == nil
 }
