@@ -225,6 +225,10 @@ func (r *trial) checkPast(s *sink) {
 	}
 	snapshots, err := testbed.Snapshots(r.lake.files, s.database, s.table)
 	r.must(err)
+	if r.history != keptSnapshots {
+		// A kill may have cut an expiry short, whose snapshots stay listed and unreadable while a takeover holds the next back.
+		snapshots = snapshots[max(len(snapshots)-2, 0):]
+	}
 	for d, left := newDice(r.seed, reading, 0), 3; s.want.isSales && left > 0; left-- {
 		id := pick(d, snapshots...)
 		got := testbed.Java(r.t).ReadSnapshot(r.t, r.lake.files, s.database, s.table, id)
